@@ -1,0 +1,1 @@
+"""Tell where a recording was made."""

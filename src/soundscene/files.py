@@ -1,0 +1,71 @@
+"""Write files and folders so that they appear whole or not at all, and replace nothing unasked."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from soundscene.errors import SoundsceneError, UsageError
+
+PathLike = str | os.PathLike[str]
+
+
+def refuse_existing(path: PathLike, *, overwrite: bool) -> None:
+    """Raise if writing to `path` would replace something. An empty folder is nothing."""
+    path = Path(path)
+    if overwrite or not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    raise UsageError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Report a full disk or a read-only folder as a failure to write `path`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SoundsceneError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def new_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a draft path to write; it takes the place of `path` when the block ends well."""
+    refuse_existing(path, overwrite=overwrite)
+    target = Path(path).resolve()
+    draft = _beside(target, "draft")
+    with writing(path):
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def new_folder(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a draft folder to fill; it takes the place of `path` when the block ends well."""
+    refuse_existing(path, overwrite=overwrite)
+    target = Path(path).resolve()
+    draft, old = _beside(target, "draft"), _beside(target, "replaced")
+    with writing(path):
+        try:
+            draft.mkdir(parents=True)
+            yield draft
+            refuse_existing(path, overwrite=overwrite)
+            if target.exists():
+                target.rename(old)
+            draft.rename(target)
+            shutil.rmtree(old, ignore_errors=True)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _beside(path: Path, role: str) -> Path:
+    # In the same folder, because a rename is atomic only within one file system.
+    return path.with_name(f".{path.name[:100]}.{role}-{secrets.token_hex(4)}")
