@@ -1,0 +1,30 @@
+"""Datasets in any layout as one manifest of clips, and splits that cut no location."""
+
+from soundscene.datasets.labels import Relabel, label_key, read_relabel
+from soundscene.datasets.layouts import Data, load_dataset
+from soundscene.datasets.manifest import Clip, Manifest, Place, Split
+from soundscene.datasets.predictions import Predicted, Submission, read_predictions
+from soundscene.datasets.splits import held_out_clips, training_clips, validation_split, with_folds
+from soundscene.datasets.table import Table, protect_cell, read_table
+
+__all__ = [
+    "Clip",
+    "Data",
+    "Manifest",
+    "Place",
+    "Predicted",
+    "Relabel",
+    "Split",
+    "Submission",
+    "Table",
+    "held_out_clips",
+    "label_key",
+    "load_dataset",
+    "protect_cell",
+    "read_predictions",
+    "read_relabel",
+    "read_table",
+    "training_clips",
+    "validation_split",
+    "with_folds",
+]

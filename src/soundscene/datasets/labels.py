@@ -1,0 +1,74 @@
+"""One spelling for each class, and maps that merge classes."""
+
+import logging
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from soundscene.datasets.table import Row, read_table
+from soundscene.datasets.tau import THREE_CLASSES
+from soundscene.errors import DatasetError, UsageError, suggestion
+from soundscene.files import PathLike
+
+log = logging.getLogger(__name__)
+
+Relabel = PathLike | Mapping[str, str]
+
+RELABEL_COLUMNS = {
+    "old label": ("from", "old", "old_label", "source", "original", "scene_label", "label"),
+    "new label": ("to", "new", "new_label", "target", "merged", "group", "class"),
+}
+
+
+def label_key(label: str) -> str:
+    """Equal for labels that differ only by case, spaces or the way an accent is encoded."""
+    return "".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+def respellings(labels: Iterable[str]) -> dict[str, str]:
+    """Map each spelling that must change to the commonest one of its kind."""
+    counts = Counter(labels)
+    tidy = {label: " ".join(unicodedata.normalize("NFC", label).split()) for label in counts}
+    # On a tie the later in sorted order wins, which is the one in lower case.
+    ranked = sorted(counts, key=lambda label: (counts[label], tidy[label]))
+    chosen = {label_key(label): tidy[label] for label in ranked}
+    return {label: new for label in counts if (new := chosen[label_key(label)]) != label}
+
+
+def read_relabel(relabel: Relabel) -> dict[str, str]:
+    """Old label → new label, from `tau3`, a table of two columns or a mapping."""
+    if isinstance(relabel, Mapping):
+        if not all(isinstance(text, str) and text.strip() for p in relabel.items() for text in p):
+            raise UsageError("A relabel map's labels must all be text, and none may be empty.")
+        return dict(relabel)
+    if relabel == "tau3":
+        return dict(THREE_CLASSES)
+    if not os.path.exists(relabel):
+        raise UsageError(f"{relabel} is neither tau3 nor a table of old and new labels.")
+    table = read_table(relabel, RELABEL_COLUMNS, required=[*RELABEL_COLUMNS], headerless=_is_pair)
+    pairs = list(zip(table.filled("old label"), table.filled("new label"), strict=True))
+    targets: dict[str, str] = {}
+    for row, (old, new) in enumerate(pairs):
+        earlier = targets.setdefault(label_key(old), new)
+        if label_key(earlier) != label_key(new):
+            raise table.error(row, f"{old!r} becomes both {earlier!r} and {new!r}. Keep one.")
+    return dict(pairs)
+
+
+def _is_pair(row: Row) -> bool:
+    return len(row) > 1 and all(cell.strip() for cell in row[:2])
+
+
+def relabelling(classes: Iterable[str], relabel: Relabel) -> dict[str, str]:
+    """The new label of each class. A class that the map does not name keeps its own."""
+    pairs, classes = read_relabel(relabel), list(classes)
+    targets = {label_key(old): new for old, new in pairs.items()}
+    known = {*targets, *map(label_key, pairs.values())}
+    kept = [label for label in classes if label_key(label) not in known]
+    if kept == classes:
+        hint = suggestion(next(iter(pairs), ""), classes)
+        raise DatasetError(f"The relabel map names none of the dataset's classes. {hint}")
+    if kept:
+        log.info("Not in the relabel map, so left as they are: %s.", ", ".join(kept))
+    return {label: targets.get(label_key(label), label) for label in classes}
