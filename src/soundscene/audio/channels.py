@@ -1,0 +1,67 @@
+"""How loud each channel is, and how several become two or one."""
+
+import numpy as np
+
+# One step of 16-bit audio is -90.3 dBFS, and its dither -96. Quiet real scenes reach -73.
+SILENT_POWER = 10 ** (-90 / 10)
+DEAD_RATIO = 10 ** (-40 / 10)
+INVERTED_RATIO = 10 ** (-10 / 10)
+RUN_FRAMES = 8192  # OpenBLAS starts threads for dot products longer than 10,000.
+
+
+def channel_powers(samples: np.ndarray) -> np.ndarray:
+    """The mean square of each channel about its mean: a constant offset is not sound."""
+    return np.array([_covariance(channel, channel) for channel in samples])
+
+
+def first_two(samples: np.ndarray) -> np.ndarray:
+    """At most two channels: the first two that are not silent, made up with silent ones."""
+    if len(samples) <= 2:
+        return samples
+    sounding_first = np.argsort(channel_powers(samples) < SILENT_POWER, kind="stable")
+    return samples[np.sort(sounding_first[:2])]
+
+
+def mono_weights(samples: np.ndarray) -> tuple[float, float]:
+    """The shares of left and right in the mono mix of (2, frames)."""
+    left, right = channel_powers(samples)
+    weak, strong = sorted((left, right))
+    if weak < strong * DEAD_RATIO or weak < SILENT_POWER <= strong:
+        return (1.0, 0.0) if left > right else (0.0, 1.0)
+    shared = 2 * _covariance(samples[0], samples[1])
+    inverted = left + right + shared < (left + right - shared) * INVERTED_RATIO
+    return (0.5, -0.5) if inverted else (0.5, 0.5)
+
+
+def to_mono(samples: np.ndarray) -> np.ndarray:
+    """(channels, frames) as (1, frames): (L+R)/2, unless a channel is dead or inverted."""
+    samples = first_two(np.atleast_2d(samples))
+    if len(samples) == 1:
+        return samples
+    return mix(samples[0], samples[1], mono_weights(samples))[None]
+
+
+def mix(left: np.ndarray, right: np.ndarray, weights: tuple[float, float]) -> np.ndarray:
+    """One of the two, or their half sum or half difference, as `weights` says."""
+    if not all(weights):
+        return left if weights[0] else right
+    mixed = left + right if weights[1] > 0 else left - right
+    mixed *= weights[0]
+    return mixed
+
+
+def _covariance(first: np.ndarray, second: np.ndarray) -> float:
+    frames = max(len(first), 1)
+    means = [float(np.einsum("i->", channel)) / frames for channel in (first, second)]
+    product = _dot(first, second) / frames
+    if abs(means[0] * means[1]) > abs(product) / 2:
+        # Under a large offset, float32 sums have lost the signal.
+        wide = [channel - channel.mean(dtype=np.float64) for channel in (first, second)]
+        return _dot(*wide) / frames
+    return product - means[0] * means[1]
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    whole = len(first) - len(first) % RUN_FRAMES
+    runs = np.vecdot(first[:whole].reshape(-1, RUN_FRAMES), second[:whole].reshape(-1, RUN_FRAMES))
+    return float(runs.sum(dtype=np.float64) + first[whole:] @ second[whole:])

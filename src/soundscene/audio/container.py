@@ -1,0 +1,181 @@
+"""Decode compressed audio, and the sound of videos, with FFmpeg through PyAV."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from soundscene.audio.decoder import Decoder, cut_short, damaged
+from soundscene.audio.frames import conform, gather, silence
+from soundscene.audio.identity import name_of
+from soundscene.audio.mp3 import Mp3Decoder
+from soundscene.audio.mpeg import index_parts
+from soundscene.audio.samples import check_channels, checked_rate
+from soundscene.errors import AudioError
+
+# With any format or protocol allowed, a playlist named like a recording would open other files.
+OPTIONS = {
+    "format_whitelist": "wav,w64,flac,aiff,caf,au,nistsphere,wv,ape,tta,mp3,aac,ac3,eac3,"
+    "ogg,amr,asf,mov,matroska,avi,mpegts,mpeg",
+    "protocol_whitelist": "none",
+}
+# Timestamps there count samples, or milliseconds in Matroska. Elsewhere they may be estimates.
+SEEKABLE = {"flac", "ogg", "mov", "matroska", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta"}
+STATES_LENGTH = SEEKABLE - {"wav"}
+LEAD_IN_SECONDS = 1.0  # Lossy decoders need what came just before.
+CODEC_DELAY_SECONDS = 0.25  # By this much a lossy stream may be shorter than its header says.
+MAX_GAP_SECONDS = 60
+
+
+class _Nameless:
+    """A file without its name, so that its content alone decides the format."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError):  # A damaged header can point anywhere.
+            return -1
+
+
+def open_container(file: BinaryIO) -> InputContainer:
+    file.seek(0)
+    try:
+        return av.open(_Nameless(file), "r", container_options=OPTIONS, metadata_errors="replace")
+    except (av.FFmpegError, EOFError) as error:
+        raise AudioError(
+            f"{name_of(file.name)} is not audio in a known format, or its header is damaged. "
+            "Check that it plays, and convert it to WAV or FLAC."
+        ) from error
+
+
+def read_tags(file: BinaryIO) -> dict[str, str]:
+    """The tags of the container and of its first audio stream."""
+    with suppress(AudioError), open_container(file) as container:
+        streams = container.streams.audio
+        return {**(streams[0].metadata if streams else {}), **container.metadata}
+    return {}
+
+
+def compressed_decoder(file: BinaryIO) -> Decoder:
+    container = open_container(file)
+    if container.format.name == "mp3" and (parts := index_parts(file)):
+        container.close()
+        return Mp3Decoder(file, parts)
+    return ContainerDecoder(file, container)
+
+
+class ContainerDecoder:
+    """The first audio stream that FFmpeg can decode."""
+
+    def __init__(self, file: BinaryIO, container: InputContainer) -> None:
+        self._file, self._name = file, name_of(file.name)
+        self._format = container.format.name.split(",")[0]
+        self.problems: list[str] = []
+        self._lost_seconds = 0.0
+        stream = self._stream(container)
+        self._claimed_seconds = _claimed_seconds(stream) if self._format in STATES_LENGTH else None
+        frames = self._decode(stream)
+        first = next(frames, None)
+        if first is None and self._lost_seconds:
+            raise AudioError(f"{self._name} is too damaged to decode. Copy or export it again.")
+        # Headers can be wrong about both: HE-AAC doubles its rate and may double its channels.
+        self.sample_rate = checked_rate((first or stream).sample_rate, self._name)
+        self.channels = (first or stream).layout.nb_channels
+        check_channels(self.channels, self._name)
+        self._origin_seconds = (first.time if first else None) or 0.0
+        self._unread: Iterator[av.AudioFrame] | None = chain([first] if first else [], frames)
+
+    def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
+        position, frames = self._seek(start) or (0, self._from_beginning())
+        for block in conform(gather(frames), self.sample_rate, self.channels, self._name):
+            self.problems = [damaged(self._lost_seconds)] if self._lost_seconds else []
+            yield position, block
+            position += block.shape[1]
+        found, claimed = position / self.sample_rate, self._claimed_seconds or 0.0
+        slack = 0.5 / self.sample_rate if self._format == "flac" else CODEC_DELAY_SECONDS
+        if claimed - found > slack:
+            self.problems.append(cut_short(found, claimed))
+        elif self._lost_seconds:
+            self.problems = [damaged(self._lost_seconds)]
+
+    def _from_beginning(self) -> Iterator[av.AudioFrame]:
+        unread, self._unread = self._unread, None
+        return unread or self._decode(self._reopen())
+
+    def _seek(self, start: int) -> tuple[int, Iterator[av.AudioFrame]] | None:
+        """The frames from shortly before `start` and their position, if the format can tell it."""
+        seconds = min(start / self.sample_rate, self._claimed_seconds or np.inf) - LEAD_IN_SECONDS
+        if seconds <= LEAD_IN_SECONDS or self._format not in SEEKABLE:
+            return None
+        stream = self._reopen()
+        assert isinstance(stream.container, InputContainer)
+        try:
+            target = int((self._origin_seconds + seconds) / (stream.time_base or 1))
+            stream.container.seek(target, stream=stream)
+        except (av.FFmpegError, OverflowError):
+            return None
+        frames = self._decode(stream)
+        first = next(frames, None)
+        if first is None or first.time is None or first.sample_rate != self.sample_rate:
+            return None
+        position = round((first.time - self._origin_seconds) * self.sample_rate)
+        return (position, chain([first], frames)) if 0 <= position <= start else None
+
+    def _reopen(self) -> av.AudioStream:
+        self._unread, self._lost_seconds = None, 0.0
+        return self._stream(open_container(self._file))
+
+    def _stream(self, container: InputContainer) -> av.AudioStream:
+        for stream in container.streams.audio:
+            if stream.codec_context is not None:
+                stream.codec_context.thread_count = 1
+                return stream
+        cause = "audio in an unknown encoding" if container.streams.audio else "no audio track"
+        raise AudioError(f"{self._name} has {cause}. Use a recording in WAV, FLAC, MP3 or AAC.")
+
+    def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+        """The stream's frames, with silence in place of those that are lost between others."""
+        expected, failed_seconds = None, 0.0
+        for packet in self._packets(stream):
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError:
+                ticks = packet.duration if packet else None
+                failed_seconds += float((ticks or 0) * (stream.time_base or 0)) or 0.02
+                continue
+            for frame in frames:
+                gap, failed_seconds = failed_seconds, 0.0
+                # FLAC's parser drops a damaged frame without a word; only the timestamps tell.
+                if self._format == "flac" and frame.pts is not None:
+                    gap = 0 if expected is None else (frame.pts - expected) / frame.sample_rate
+                    expected = frame.pts + frame.samples
+                if gap > 0:
+                    self._lost_seconds += gap
+                    filled = round(min(gap, MAX_GAP_SECONDS) * frame.sample_rate)
+                    yield from silence(filled, frame.sample_rate)
+                yield frame
+        self._lost_seconds += failed_seconds
+
+    def _packets(self, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream] | None"]:
+        assert isinstance(stream.container, InputContainer)
+        try:
+            yield from stream.container.demux(stream)
+        except (av.FFmpegError, IndexError):  # PyAV's IndexError: a stream appeared midway.
+            self._lost_seconds += 0.02
+            yield None
+
+
+def _claimed_seconds(stream: av.AudioStream) -> float | None:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    container = stream.container
+    assert isinstance(container, InputContainer)
+    alone = len(container.streams) == 1
+    return container.duration / av.time_base if alone and container.duration else None

@@ -1,0 +1,36 @@
+"""What every decoder offers to a recording."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+BLOCK_SAMPLES = 2**18  # of all channels together: a block then stays in the processor's cache
+
+
+class Decoder(Protocol):
+    sample_rate: int
+    channels: int
+    problems: list[str]
+    """Sentences without their subject, such as "is cut short: ...". Reading may add some."""
+
+    def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Blocks of float32 (channels, n), each with the index of its first frame.
+
+        They begin at or before frame `start`, or at the end if that comes first.
+        """
+
+
+def cut_short(found_seconds: float, claimed_seconds: float) -> str:
+    return (
+        f"is cut short: {duration(claimed_seconds - found_seconds)} of the "
+        f"{duration(claimed_seconds)} in its header could not be read."
+    )
+
+
+def damaged(seconds: float) -> str:
+    return f"is damaged: about {duration(seconds)} could not be read."
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:,.2f} s" if seconds >= 0.1 or not seconds else f"{1000 * seconds:.2g} ms"

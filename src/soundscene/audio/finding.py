@@ -1,0 +1,64 @@
+"""Turn the files and folders that a user names into a list of recordings."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from soundscene.files import PathLike
+
+_SUFFIX = re.compile(
+    r"\.(wav|wave|bwf|rf64|w64|flac|aif|aiff|aifc|caf|au|snd|sph|wv|ape|tta"
+    r"|mp3|mp2|aac|m4a|m4b|ogg|oga|opus|spx|amr|awb|wma|ac3|mka|weba"
+    r"|mp4|m4v|mov|3gp|3gpp|3g2|3ga|webm|mkv|avi|wmv|ogv|mts|m2ts|mpg|mpeg)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[Path]
+    passed_over: int
+
+
+def is_audio_name(path: PathLike) -> bool:
+    """Whether this is the name of an audio or video file that is not hidden."""
+    name = os.path.basename(path)
+    return not name.startswith(".") and bool(_SUFFIX.fullmatch(os.path.splitext(name)[1]))
+
+
+def find_audio(paths: Iterable[PathLike]) -> Found:
+    """The recordings in folders, at any depth and in natural order, and every other path as given.
+
+    A hidden folder counts as one thing passed over.
+    """
+    found: list[Path | None] = []
+    for path in map(Path, paths):
+        found.extend(_walk(path, frozenset()) if os.path.isdir(path) else [path])
+    files = [path for path in found if path is not None]
+    return Found(files, passed_over=len(found) - len(files))
+
+
+def _walk(folder: Path, parents: frozenset[str]) -> Iterator[Path | None]:
+    """Each recording, and None for each thing passed over."""
+    real = os.path.realpath(folder)
+    if real in parents:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
+    except OSError:
+        yield folder  # Opening it then reports the cause, among the other failures.
+        return
+    for entry in entries:
+        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+        if is_folder and not entry.name.startswith("."):
+            yield from _walk(folder / entry.name, parents | {real})
+        else:
+            yield folder / entry.name if is_audio_name(entry.name) else None
+
+
+def _natural_order(name: str) -> tuple[list[int | str], str]:
+    stem, suffix = os.path.splitext(name.casefold())
+    parts = re.split(r"([0-9]+)", stem)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], suffix + name

@@ -1,0 +1,77 @@
+"""Decode MP3 from an index of its frames."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import av
+import numpy as np
+
+from soundscene.audio.decoder import cut_short, damaged
+from soundscene.audio.frames import Piece, conform, gather, silence
+from soundscene.audio.identity import name_of, read_at
+from soundscene.audio.mpeg import Part, parse_header
+
+# A frame's data may begin 511 bytes before it, which at the lowest bit rates is many frames.
+LEAD_IN_FRAMES = 32
+MAX_FRAME_BYTES = 1729
+
+
+class Mp3Decoder:
+    def __init__(self, file: BinaryIO, parts: list[Part]) -> None:
+        self._file, self._parts = file, parts
+        self.sample_rate = parts[0].form.sample_rate
+        self.channels = max(part.form.channels for part in parts)
+        self.problems = _losses(parts)
+
+    def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
+        position = 0
+        for part in self._parts:
+            ratio = part.form.sample_rate / self.sample_rate
+            end = position + round(part.samples / ratio)
+            if end > start:
+                position, skip = max(position, start), round(max(start - position, 0) * ratio)
+                pieces = self._pieces(part, part.delay + skip, part.delay + part.samples)
+                name = name_of(self._file.name)
+                for block in conform(pieces, self.sample_rate, self.channels, name):
+                    yield position, block
+                    position += block.shape[1]
+            position = end
+        yield position, np.empty((self.channels, 0), np.float32)
+
+    def _pieces(self, part: Part, start: int, stop: int) -> Iterator[Piece]:
+        first = max(start // part.form.frame_samples - LEAD_IN_FRAMES, 0)
+        position = first * part.form.frame_samples
+        for samples, rate in gather(self._frames(part, first)):
+            yield samples[:, max(start - position, 0) : max(stop - position, 0)], rate
+            position += samples.shape[1]
+
+    def _frames(self, part: Part, first: int) -> Iterator[av.AudioFrame]:
+        form, failed = part.form, 0
+        codec = av.Codec("mp3float" if form.layer == 3 else "mp2float").create("audio")
+        for offset in memoryview(part.offsets)[first:]:
+            data = read_at(self._file, offset, MAX_FRAME_BYTES)
+            header = parse_header(data[:4])
+            try:
+                frames = codec.decode(av.Packet(data[: header[1]])) if header else []
+            except av.FFmpegError:
+                frames = []
+            if not frames:
+                failed += form.frame_samples
+                self.problems = [*_losses(self._parts), damaged(failed / form.sample_rate)]
+            yield from frames or silence(form.frame_samples, form.sample_rate)
+
+
+def _losses(parts: list[Part]) -> list[str]:
+    found = claimed = lost = 0.0
+    for part in parts:
+        frames, frame_seconds = len(part.offsets), part.form.frame_samples / part.form.sample_rate
+        found += frames * frame_seconds
+        # Encoders differ on whether the count includes the frame that holds it.
+        if (part.claimed_frames or 0) > frames + 1:
+            claimed += (part.claimed_frames or 0) * frame_seconds
+            continue
+        claimed += frames * frame_seconds
+        if part.lost_bytes and (part.claimed_frames or frames + 1) > frames:
+            frame_bytes = (part.offsets[-1] - part.offsets[0]) / frames or MAX_FRAME_BYTES
+            lost += max(part.lost_bytes / frame_bytes, 1) * frame_seconds
+    return [cut_short(found, claimed)] * (claimed > found) + [damaged(lost)] * (lost > 0)

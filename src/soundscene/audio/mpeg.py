@@ -1,0 +1,148 @@
+"""Index the frames of an MP3 file.
+
+The format has no container: files are joined with tags between them and cut anywhere. With the
+place of every frame known, no tag reaches the decoder, losses can be measured and a seek is exact.
+"""
+
+import re
+from array import array
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import BinaryIO, NamedTuple
+
+from soundscene.audio.identity import read_at, remembered, size_of
+from soundscene.audio.tags import HEAD_BYTES, tag_bytes
+
+DECODER_DELAY = 529
+FRAMES_TO_TRUST = 4  # Other data imitates one header often, but never this many in a row.
+SEARCH_BYTES = 2**14
+_START = re.compile(rb"\xff(?=[\xe2-\xff])|ID3|APETAGEX")
+_LOW_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+_KBPS = {  # by (MPEG-1 or not, layer)
+    (True, 2): (32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384),
+    (True, 3): (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320),
+    (False, 2): _LOW_KBPS,
+    (False, 3): _LOW_KBPS,
+}
+
+
+class Form(NamedTuple):
+    layer: int
+    sample_rate: int
+    channels: int
+    frame_samples: int
+
+
+@dataclass
+class Part:
+    """A run of frames of one form: one of the files that were joined."""
+
+    form: Form
+    offsets: "array[int]" = field(default_factory=lambda: array("q"))
+    claimed_frames: int | None = None
+    delay: int = 0
+    padding: int = 0
+    lost_bytes: int = 0
+
+    @property
+    def samples(self) -> int:
+        missing = max((self.claimed_frames or 0) - len(self.offsets), 0)
+        padding = max(self.padding - missing * self.form.frame_samples, 0)
+        return max(len(self.offsets) * self.form.frame_samples - self.delay - padding, 0)
+
+
+@lru_cache(4096)
+def parse_header(head: bytes) -> tuple[Form, int] | None:
+    """The form and the length in bytes of the frame that begins with these four bytes."""
+    if len(head) < 4 or head[0] != 0xFF or head[1] < 0xE0:
+        return None
+    version, layer = head[1] >> 3 & 3, 4 - (head[1] >> 1 & 3)
+    bitrate, rate = head[2] >> 4, head[2] >> 2 & 3
+    if version == 1 or layer not in (2, 3) or bitrate in (0, 15) or rate == 3:
+        return None
+    sample_rate = (44_100, 48_000, 32_000)[rate] // {3: 1, 2: 2, 0: 4}[version]
+    samples = 576 if layer == 3 and version != 3 else 1152
+    length = samples * 125 * _KBPS[version == 3, layer][bitrate - 1] // sample_rate
+    form = Form(layer, sample_rate, 1 if head[3] >> 6 == 3 else 2, samples)
+    return form, length + (head[2] >> 1 & 1)
+
+
+@remembered(files=16)
+def index_parts(file: BinaryIO) -> list[Part]:
+    parts: list[Part] = []
+    size, offset = size_of(file), _next_start(file, 0)
+    while offset < size:
+        head = read_at(file, offset, 48)
+        header = parse_header(head[:4])
+        if header and offset + header[1] <= size:
+            _add_frame(parts, file, offset, header[0], head)
+            offset += header[1]
+        elif length := tag_bytes(head):
+            offset += length
+        else:
+            offset = _recover(parts, file, offset)
+    return [part for part in parts if part.offsets]
+
+
+def _add_frame(parts: list[Part], file: BinaryIO, offset: int, form: Form, head: bytes) -> None:
+    side_bytes = ((9, 17), (17, 32))[form.frame_samples == 1152][form.channels - 1]
+    if head[4 + side_bytes : 8 + side_bytes] in (b"Xing", b"Info"):
+        parts.append(_described_part(form, read_at(file, offset + 8 + side_bytes, 144)))
+    elif head[36:40] == b"VBRI":
+        parts.append(Part(form))
+    else:
+        if not parts or parts[-1].form != form:
+            parts.append(Part(form))
+        parts[-1].offsets.append(offset)
+
+
+def _described_part(form: Form, info: bytes) -> Part:
+    """A part with the length and the gapless trim that an encoder's first, silent frame gives."""
+    flags = int.from_bytes(info[:4])
+    part = Part(form, claimed_frames=int.from_bytes(info[4:8]) if flags & 1 else None)
+    lame = info[4 + sum(size for bit, size in enumerate((4, 4, 100, 4)) if flags >> bit & 1) :]
+    if lame[:4] in (b"LAME", b"Lavf", b"Lavc"):
+        delay, padding = divmod(int.from_bytes(lame[21:24]), 4096)
+        part.delay, part.padding = delay + DECODER_DELAY, max(padding - DECODER_DELAY, 0)
+    return part
+
+
+def _recover(parts: list[Part], file: BinaryIO, offset: int) -> int:
+    """Where to go on, after bytes at `offset` that are neither a whole frame nor a tag."""
+    if not parts or not parts[-1].offsets:
+        return _next_start(file, offset + 1)
+    part = parts[-1]
+    last = part.offsets[-1]
+    # The last frame may have been cut, so that the next file begins inside it.
+    header = parse_header(read_at(file, last, 4))
+    follows_frame = header is not None and last + header[1] == offset
+    found = _next_start(file, last + 1 if follows_frame else offset + 1)
+    if found < offset:
+        offset = part.offsets.pop()
+    skipped = read_at(file, offset, min(found - offset, SEARCH_BYTES))
+    is_tag = skipped.startswith(b"LYRICSBEGIN") or read_at(file, found, 8) == b"APETAGEX"
+    if not is_tag and (skipped.strip(b"\0") or found < size_of(file)):
+        part.lost_bytes += found - offset
+    return found
+
+
+def _next_start(file: BinaryIO, offset: int) -> int:
+    """The first tag or run of frames from `offset` on, or the end of the file."""
+    size = size_of(file)
+    for base in range(offset, size, SEARCH_BYTES):
+        for match in _START.finditer(read_at(file, base, SEARCH_BYTES + HEAD_BYTES)):
+            if _is_start(file, base + match.start(), size):
+                return base + match.start()
+    return size
+
+
+def _is_start(file: BinaryIO, offset: int, size: int) -> bool:
+    forms = set()
+    for _ in range(FRAMES_TO_TRUST):
+        head = read_at(file, offset, HEAD_BYTES)
+        header = parse_header(head[:4])
+        if header is None:
+            return offset == size or tag_bytes(head) > 0
+        forms.add(header[0])
+        offset += header[1]
+    return len(forms) == 1

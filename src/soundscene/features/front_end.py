@@ -1,0 +1,153 @@
+"""Make planes from a window, sharing every step that they have in common."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from soundscene.audio import Window, as_samples, mono_weights, resample
+from soundscene.audio.channels import mix
+from soundscene.audio.samples import ARRAY_NAME, checked_rate, peak
+from soundscene.errors import AudioError
+from soundscene.features.mel import MelScale
+from soundscene.features.plane import Part, Plane, mel_filterbank, stft_window
+from soundscene.features.stft import stft_blocks
+
+Weights = tuple[float, float]
+"""The shares of left and right in a signal."""
+
+VIEWS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "mid": (0.5, 0.5), "side": (0.5, -0.5)}
+SMALLEST_PEAK = 1e-9
+
+
+def make_planes(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarray]:
+    """Each plane of the window, as float32 (bands, frames)."""
+    planes = list(dict.fromkeys(planes))
+    samples = window.samples
+    if len(samples) == 1 and any(plane.view != "mono" and not plane.upmix for plane in planes):
+        raise AudioError(
+            f"{window.name} has 1 channel, but this model compares left and right. "
+            "Use a stereo recording, or a mono system such as compact."
+        )
+
+    @cache
+    def weights_of(view: str) -> Weights:
+        if len(samples) == 1:
+            return VIEWS["side" if view == "side" else "left"]
+        return mono_weights(samples) if view == "mono" else VIEWS[view]
+
+    @cache
+    def signal(sample_rate: int, weights: Weights) -> np.ndarray:
+        return resample(mix(samples[0], samples[-1], weights), window.sample_rate, sample_rate)
+
+    by_stft: dict[tuple[int, int, int], dict[Weights, list[Plane]]] = defaultdict(dict)
+    for plane in planes:
+        by_signal = by_stft[plane.sample_rate, plane.n_fft, plane.hop]
+        by_signal.setdefault(weights_of(plane.view), []).append(plane)
+    images = {}
+    for by_signal in by_stft.values():
+        images.update(_mel_powers(by_signal, signal))
+
+    wants_peak = any(plane.gain == "peak" for plane in planes)
+    peak_gain = max(peak(samples), SMALLEST_PEAK) ** -2 if wants_peak else 1.0
+    for plane, image in images.items():
+        if plane.gain == "peak":
+            image *= peak_gain
+        image += plane.floor
+        np.log(image, out=image)
+    return {plane: images[plane] for plane in planes}
+
+
+def log_mel(
+    samples: np.ndarray, *, sample_rate: int, mel_scale: MelScale = "slaney", **settings: Any
+) -> np.ndarray:
+    """The natural log of mel power: (frames,) or (channels, frames) to (channels, 128, frames).
+
+    `settings` are those of a `Plane`: n_fft, hop, bands, min_hz, max_hz, floor and gain. Each
+    channel is treated as a recording of its own.
+    """
+    return _by_channel(samples, sample_rate, ["full"], mel_scale=mel_scale, **settings)
+
+
+def hpss_log_mel(
+    samples: np.ndarray, *, sample_rate: int, mel_scale: MelScale = "slaney", **settings: Any
+) -> np.ndarray:
+    """As `log_mel`, of each channel's harmonic and percussive part: (2 × channels, 128, frames)."""
+    parts: list[Part] = ["harmonic", "percussive"]
+    return _by_channel(samples, sample_rate, parts, mel_scale=mel_scale, **settings)
+
+
+def _by_channel(samples: np.ndarray, rate: int, parts: list[Part], **settings: Any) -> np.ndarray:
+    rate = checked_rate(rate, ARRAY_NAME)
+    planes = [Plane(sample_rate=rate, part=part, **settings) for part in parts]
+    windows = [Window(row[None], rate, 0.0, len(row) / rate) for row in as_samples(samples)]
+    return np.stack([image for window in windows for image in make_planes(window, planes).values()])
+
+
+def _mel_powers(
+    by_signal: dict[Weights, list[Plane]], signal: Callable[[int, Weights], np.ndarray]
+) -> dict[Plane, np.ndarray]:
+    """The mel power of planes that have one rate and one STFT."""
+    stft = next(iter(by_signal.values()))[0]
+    # The STFT is linear: those of left and right give any further mix for one addition.
+    bases = list(by_signal) if len(by_signal) <= 2 else [VIEWS["left"], VIEWS["right"]]
+    signals = [signal(stft.sample_rate, weights) for weights in bases]
+    frames = 1 + len(signals[0]) // stft.hop
+    sums = {weights: _MelSums(planes, frames) for weights, planes in by_signal.items()}
+    for spectra in zip(
+        *(stft_blocks(row, _window(stft), stft.hop) for row in signals), strict=True
+    ):
+        parts = [spectrum.view(np.float32) for spectrum in spectra]
+        mixed = {weights: mix(parts[0], parts[-1], weights) for weights in sums.keys() - bases}
+        for weights, spectrum in (mixed | dict(zip(bases, parts, strict=True))).items():
+            if weights in sums:
+                sums[weights].add(np.square(spectrum, out=spectrum))
+    return {plane: image for each in sums.values() for plane, image in each.finish().items()}
+
+
+class _MelSums:
+    """Collects the mel power of one signal's planes, block by block."""
+
+    def __init__(self, planes: list[Plane], frames: int) -> None:
+        self._separated = [plane for plane in planes if plane.part != "full"]
+        self._images = {
+            plane: np.empty((plane.bands, frames), np.float32)
+            for plane in planes
+            if plane.part == "full"
+        }
+        bins = planes[0].n_fft // 2 + 1 if self._separated else 0
+        self._power = np.empty((bins, frames), np.float32)
+        self._done = 0
+
+    def add(self, squares: np.ndarray) -> None:
+        """Take (bins, 2 × n): the squares of real and imaginary parts, side by side."""
+        block = np.s_[:, self._done : self._done + squares.shape[1] // 2]
+        self._done = block[1].stop
+        for plane, image in self._images.items():
+            # Adding the pairs is slow, and there are fewer of them after the filterbank.
+            bands = _filterbank(plane) @ squares
+            np.add(bands[:, ::2], bands[:, 1::2], out=image[block])
+        if self._separated:
+            np.add(squares[:, ::2], squares[:, 1::2], out=self._power[block])
+
+    def finish(self) -> dict[Plane, np.ndarray]:
+        if self._separated:
+            # Imported late: Numba takes longer to load than most predictions take.
+            from soundscene.features.hpss import separate
+
+            parts = dict(zip(("harmonic", "percussive"), separate(self._power), strict=True))
+            for plane in self._separated:
+                self._images[plane] = _filterbank(plane) @ parts[plane.part]
+        return self._images
+
+
+_window = lru_cache(256)(stft_window)
+
+
+@lru_cache(256)
+def _filterbank(plane: Plane) -> csr_array:
+    # A bin feeds two bands at most. A sparse product also keeps clear of BLAS and its threads.
+    return csr_array(mel_filterbank(plane))

@@ -1,0 +1,40 @@
+"""Mel scales and their triangular filters."""
+
+from typing import Literal
+
+import numpy as np
+
+MelScale = Literal["slaney", "htk"]
+
+# Slaney's scale (Auditory Toolbox, 1998) is linear up to a knee and logarithmic above it.
+KNEE_HZ, KNEE_MEL = 1000.0, 15.0
+LOG_STEP = np.log(6.4) / 27
+
+
+def band_edges_hz(bands: int, min_hz: float, max_hz: float, scale: MelScale) -> np.ndarray:
+    """(bands + 2,): band i rises from edge i, peaks at edge i + 1 and ends at edge i + 2."""
+    limits = np.array([min_hz, max_hz])
+    if scale == "htk":
+        low, high = np.log1p(limits / 700)
+        return 700 * np.expm1(np.linspace(low, high, bands + 2))
+    low, high = (
+        np.minimum(limits, KNEE_HZ) * KNEE_MEL / KNEE_HZ
+        + np.log(np.maximum(limits, KNEE_HZ) / KNEE_HZ) / LOG_STEP
+    )
+    mels = np.linspace(low, high, bands + 2)
+    return KNEE_HZ * np.where(
+        mels < KNEE_MEL, mels / KNEE_MEL, np.exp(LOG_STEP * (mels - KNEE_MEL))
+    )
+
+
+def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray) -> np.ndarray:
+    """float32 (bands, bins): filters of unit area."""
+    low, centre, high = edges_hz[:-2, None], edges_hz[1:-1, None], edges_hz[2:, None]
+    shape = np.minimum((bins_hz - low) / (centre - low), (high - bins_hz) / (high - centre))
+    return (np.maximum(shape, 0) * 2 / (high - low)).astype(np.float32)
+
+
+def empty_bands(edges_hz: np.ndarray, bins_hz: np.ndarray) -> int:
+    """How many filters fall between two bins."""
+    first = np.searchsorted(bins_hz, edges_hz[:-2], side="right")
+    return int(np.sum(first >= np.searchsorted(bins_hz, edges_hz[2:], side="left")))
