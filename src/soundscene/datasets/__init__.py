@@ -1,5 +1,7 @@
 """Datasets in any layout as one manifest of clips, and splits that cut no location."""
 
+from soundscene.datasets.checking import CheckReport, check
+from soundscene.datasets.download import Download, fetch
 from soundscene.datasets.labels import Relabel, label_key, read_relabel
 from soundscene.datasets.layouts import Data, load_dataset
 from soundscene.datasets.manifest import Clip, Manifest, Place, Split
@@ -8,8 +10,10 @@ from soundscene.datasets.splits import held_out_clips, training_clips, validatio
 from soundscene.datasets.table import Table, protect_cell, read_table
 
 __all__ = [
+    "CheckReport",
     "Clip",
     "Data",
+    "Download",
     "Manifest",
     "Place",
     "Predicted",
@@ -17,6 +21,8 @@ __all__ = [
     "Split",
     "Submission",
     "Table",
+    "check",
+    "fetch",
     "held_out_clips",
     "label_key",
     "load_dataset",

@@ -1,7 +1,7 @@
 """Clips from a table: a user's own, a TAU `meta.csv`, or a reviewed timeline."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from soundscene.audio import is_audio_name
@@ -32,11 +32,11 @@ COLUMNS = {
 def read_labelled_files(path: Path, *, text: str | None = None) -> Table:
     """A table with a file and a label column. With only those two it needs no header."""
     required = ("file", "label")
-    return read_table(path, COLUMNS, required=required, headerless=_is_file_and_label, text=text)
+    return read_table(path, COLUMNS, required=required, headerless=_names_audio, text=text)
 
 
-def _is_file_and_label(row: Row) -> bool:
-    return sum(bool(cell.strip()) for cell in row) == 2 and is_audio_name(row[0].strip())
+def _names_audio(row: Row) -> bool:
+    return is_audio_name(row[0].strip())
 
 
 def file_names(table: Table) -> list[str]:
@@ -84,17 +84,18 @@ def origins(
     if named := tau.locations_and_devices(paths):
         city_of = {place: place.split("-")[0] for place in {place for place, _ in named}}
         dataset = "tau" if tau.CITIES.issuperset(city_of.values()) else dataset
-        locations = [given or place for given, (place, _) in zip(locations, named, strict=True)]
-        devices = [given or device for given, (_, device) in zip(devices, named, strict=True)]
-        cities = [given or city_of[place] for given, (place, _) in zip(cities, named, strict=True)]
+        locations = _or(locations, (place for place, _ in named))
+        devices = _or(devices, (device for _, device in named))
+        cities = _or(cities, (city_of[place] for place, _ in named))
     if any(locations) and (blank := locations.count("")):
         log.warning("%d clips in %s have no location: each file is taken for one.", blank, root)
-    return (
-        dataset,
-        [location or path for location, path in zip(locations, paths, strict=True)],
-        [device or None for device in devices],
-        [city or None for city in cities],
-    )
+    return dataset, _or(locations, paths), [d or None for d in devices], [c or None for c in cities]
+
+
+def _or(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
+    if all(given):
+        return list(given)
+    return [cell or other for cell, other in zip(given, otherwise, strict=True)]
 
 
 def _without_guesses(table: Table) -> Table:
@@ -117,7 +118,7 @@ def _without_guesses(table: Table) -> Table:
 
 
 def _tidy(cells: list[str]) -> list[str]:
-    changes = respellings(cells)
+    changes = respellings(filter(None, cells))
     return [changes.get(cell, cell) for cell in cells] if changes else cells
 
 

@@ -1,25 +1,27 @@
 """Clips from a folder without a table: one subfolder per class, or label files."""
 
 import logging
+import os
 from pathlib import Path
 
 from soundscene.audio import find_audio, is_audio_name
 from soundscene.datasets.cells import SPLIT_WORDS
 from soundscene.datasets.clip_table import origins
 from soundscene.datasets.label_files import is_label_file, pair_with_recordings, read_label_file
-from soundscene.datasets.manifest import Clip, Split
+from soundscene.datasets.manifest import Clip
 from soundscene.datasets.paths import absolute_paths
 from soundscene.errors import DatasetError
 
 log = logging.getLogger(__name__)
 
-TABLE_SUFFIXES = (".csv", ".tsv")
 
-
-def read_folder(root: Path) -> tuple[list[Clip], list[str]]:
-    """The clips, and the files that are no part of any."""
-    audio, others = _files_below(root)
-    texts = [path for path in others if path.suffix.lower() == ".txt" and path.name[0] != "."]
+def read_folder(root: Path) -> tuple[list[Clip], int]:
+    """The clips, and the number of files that are neither audio nor labels."""
+    found = find_audio([root])
+    audio = found.files
+    # What is found but is not audio is a folder that cannot be listed: trying raises the cause.
+    folders = {root, *(path.parent if is_audio_name(path) else path for path in audio)}
+    texts = sorted(text for folder in folders for text in _files(folder, ".txt"))
     paired = pair_with_recordings(texts, audio)
     label_files = list(filter(is_label_file, texts))
     nested = [path for path in audio if path.parent != root]
@@ -31,14 +33,14 @@ def read_folder(root: Path) -> tuple[list[Clip], list[str]]:
     elif nested:
         clips = _class_folders(root, nested)
     else:
-        raise _unknown_layout(root, audio, others)
+        raise _unknown_layout(root, audio)
     used = {clip.name for clip in clips}
     unlabelled = [path for path in audio if path.relative_to(root).as_posix() not in used]
     if unlabelled:
         log.warning(
             "Passed over %d recordings without a label, such as %s.", len(unlabelled), unlabelled[0]
         )
-    return clips, sorted(map(str, {*unlabelled, *others}.difference(label_files)))
+    return clips, found.passed_over - len(label_files)
 
 
 def read_one_label_file(path: Path) -> list[Clip]:
@@ -47,9 +49,9 @@ def read_one_label_file(path: Path) -> list[Clip]:
     return read_label_file(path, pair_with_recordings([path], audio)[path], path.parent)
 
 
-def _files_below(root: Path) -> tuple[list[Path], list[Path]]:
-    found = find_audio([root])
-    return sorted(map(Path, found.files)), sorted(map(Path, found.passed_over))
+def _files(folder: Path, *suffixes: str) -> list[Path]:
+    names = sorted(name for name in os.listdir(folder) if name.lower().endswith(suffixes))
+    return [folder / name for name in names if name[0] != "." and (folder / name).is_file()]
 
 
 def _class_folders(root: Path, audio: list[Path]) -> list[Clip]:
@@ -65,17 +67,15 @@ def _class_folders(root: Path, audio: list[Path]) -> list[Clip]:
         )
     paths = absolute_paths(names, root)
     blank = [""] * len(paths)
-    dataset, *facts = origins(paths, root, blank, blank, blank)
-    clips = []
-    for path, name, part, location, device, city in zip(paths, names, parts, *facts, strict=True):
-        split: Split | None = SPLIT_WORDS[part[0].casefold()] if has_split else None
-        label = part[1] if has_split else part[0]
-        clips.append(Clip(path, name, label, location or path, dataset, device, city, split))
-    return clips
+    dataset, locations, devices, cities = origins(paths, root, blank, blank, blank)
+    labels = [part[1] if has_split else part[0] for part in parts]
+    splits = [SPLIT_WORDS[part[0].casefold()] if has_split else None for part in parts]
+    columns = (paths, names, labels, locations, [dataset] * len(paths), devices, cities, splits)
+    return [Clip(*row) for row in zip(*columns, strict=True)]
 
 
-def _unknown_layout(root: Path, audio: list[Path], others: list[Path]) -> DatasetError:
-    tables = [path for path in others if path.suffix.lower() in TABLE_SUFFIXES]
+def _unknown_layout(root: Path, audio: list[Path]) -> DatasetError:
+    tables = _files(root, ".csv", ".tsv")
     return DatasetError(
         f"{root} holds {'recordings but no labels' if audio else 'no recordings'}. "
         + (f"If {tables[0]} lists them, pass that file. " if tables else "")

@@ -1,7 +1,6 @@
 """Clips from Audacity label files and Raven selection tables that lie beside their recordings."""
 
 import logging
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +8,6 @@ from pathlib import Path
 
 from soundscene.datasets.cells import seconds_parser
 from soundscene.datasets.manifest import Clip
-from soundscene.datasets.paths import absolute_paths
 from soundscene.datasets.table import Table, read_table, read_text
 from soundscene.errors import DatasetError
 
@@ -81,14 +79,15 @@ def read_label_file(path: Path, recordings: list[Path], root: Path) -> list[Clip
         files = [_only(recordings, path)] * len(starts) if starts else []
     # Raven lists a selection once for each view, waveform and spectrogram.
     spans = dict.fromkeys(zip(files, starts, ends, table.cells("annotation"), strict=True))
-    clips = [
-        Clip(file, _name(file, root), label, file, str(root), start=start, end=end)
-        for file, start, end, label in spans
-        if label and start < end
-    ]
-    labelled = {(clip.path, clip.start, clip.end) for clip in clips}
+    kept = [(file, start, end, label) for file, start, end, label in spans if label and start < end]
+    labelled = {span[:3] for span in kept}
     if unused := len({span[:3] for span in spans} - labelled):
         log.warning("%s: passed over %d labels that mark a point or have no text.", path, unused)
+    real, below = path.parent.resolve(), path.parent.relative_to(root)
+    clips = []
+    for file, start, end, label in kept:
+        where, name = str(real / file), (below / file).as_posix()
+        clips.append(Clip(where, name, label, where, str(root), start=start, end=end))
     return clips
 
 
@@ -102,8 +101,9 @@ def _audacity_table(path: Path) -> Table:
 
 def _times(table: Table, start: str, end: str) -> tuple[list[float], list[float]]:
     seconds = seconds_parser(table, start, end)
+    for role in (start, end):
+        table.filled(role)
     starts, ends = ([t or 0.0 for t in table.parsed(role, seconds)] for role in (start, end))
-    table.filled(start), table.filled(end)
     for row, (first, last) in enumerate(zip(starts, ends, strict=True)):
         if last < first:
             raise table.error(row, f"the end, {last:g} s, is before the start, {first:g} s.")
@@ -119,7 +119,7 @@ def _raven_files(table: Table, recordings: list[Path]) -> list[str]:
         )
     if not names or not all(names) or (len(set(names)) == 1 and len(recordings) == 1):
         return [_only(recordings, table.path) for _ in names]
-    return absolute_paths(names, table.path.parent)
+    return names
 
 
 def _only(recordings: list[Path], labels: Path) -> str:
@@ -133,8 +133,4 @@ def _only(recordings: list[Path], labels: Path) -> str:
             f"{labels} could belong to {' or '.join(path.name for path in recordings)}. "
             f"Rename it to {recordings[0].name}.txt, or the like."
         )
-    return absolute_paths([recordings[0].name], recordings[0].parent)[0]
-
-
-def _name(file: str, root: Path) -> str:
-    return os.path.relpath(file, root).replace(os.sep, "/")
+    return recordings[0].name

@@ -17,7 +17,7 @@ Relabel = PathLike | Mapping[str, str]
 
 RELABEL_COLUMNS = {
     "old label": ("from", "old", "old_label", "source", "original", "scene_label", "label"),
-    "new label": ("to", "new", "new_label", "target", "merged", "group", "class"),
+    "new label": ("to", "new", "new_label", "target", "merged", "group"),
 }
 
 

@@ -1,9 +1,11 @@
 """From what the user names, in any layout, to one manifest."""
 
+import gc
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,37 +31,54 @@ def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
 
     `relabel` is `tau3`, a table of old and new labels, or a mapping.
     """
-    if isinstance(data, Manifest):
-        if relabel is None:
-            return data
-        manifest = data
-    else:
-        manifest = _read([data] if isinstance(data, str | os.PathLike) else list(data))
-    if relabel is not None:
-        manifest = _renamed(manifest, relabelling(manifest.classes, relabel))
-        manifest = _respelled(manifest)
-    return replace(manifest, official=tau.recognise(manifest.clips))
+    if isinstance(data, Manifest) and relabel is None:
+        return data
+    with _collector_paused():
+        manifest = data if isinstance(data, Manifest) else _read(sources_of(data))
+        if relabel is not None:
+            manifest = _respelled(_renamed(manifest, relabelling(manifest.classes, relabel)))
+        return replace(manifest, official=tau.recognise(manifest.clips))
+
+
+def sources_of(data: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [data] if isinstance(data, str | os.PathLike) else list(data)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    # Searching a million fresh tuples for cycles, of which there are none, takes a fifth longer.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read(paths: list[PathLike]) -> Manifest:
     if not paths or "" in paths:
         raise UsageError("Name a dataset: a folder or a table.")
-    sources, passed_over = [], []
+    sources, passed_over = [], 0
     for path in map(Path, paths):
         try:
             clips, unused = _read_source(path)
         except OSError as error:
-            raise DatasetError(f"Cannot read {path}: {error.strerror or error}.") from error
+            raise DatasetError(
+                f"Cannot read {error.filename or path}: {error.strerror}."
+            ) from error
         if not clips:
             raise DatasetError(f"{path} has no labelled span. Label a region, not a point.")
         sources.append(clips)
         passed_over += unused
-    name = " + ".join(map(os.fspath, paths))
+    if passed_over:
+        log.info("Passed over %d files that are not audio.", passed_over)
+    name = " + ".join(os.fspath(path) for path in paths)
     clips = sources[0] if len(sources) == 1 else _joined(sources)
     return _without_repeats(_respelled(Manifest.of(clips, name, passed_over=passed_over)))
 
 
-def _read_source(path: Path) -> tuple[list[Clip], list[str]]:
+def _read_source(path: Path) -> tuple[list[Clip], int]:
     if not path.exists():
         siblings = os.listdir(path.parent) if path.parent.is_dir() else []
         hint = suggestion(path.name, siblings)
@@ -67,10 +86,10 @@ def _read_source(path: Path) -> tuple[list[Clip], list[str]]:
         raise DatasetError(f"{path} does not exist. {hint}")
     if path.is_dir():
         table = _meta_table(path)
-        return (read_clip_table(table), []) if table else read_folder(path.resolve())
+        return (read_clip_table(table), 0) if table else read_folder(path.resolve())
     if is_audio_name(path):
         raise DatasetError(f"{path} is a recording, not a dataset. Name a folder or a table.")
-    return (read_one_label_file(path) if is_label_file(path) else read_clip_table(path)), []
+    return (read_one_label_file(path) if is_label_file(path) else read_clip_table(path)), 0
 
 
 def _meta_table(folder: Path) -> Path | None:

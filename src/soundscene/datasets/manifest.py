@@ -40,10 +40,10 @@ class Manifest:
     has_split: bool = False
     folds: tuple[int, ...] = ()
     official: str | None = None  # the TAU set that this is, complete and unchanged
-    passed_over: tuple[str, ...] = field(default=(), repr=False)
+    passed_over: int = 0  # files in a folder that are neither audio nor labels
 
     @classmethod
-    def of(cls, clips: Iterable[Clip], name: str, *, passed_over: Iterable[str] = ()) -> "Manifest":
+    def of(cls, clips: Iterable[Clip], name: str, *, passed_over: int = 0) -> "Manifest":
         """A manifest whose flags and folds are read off its clips."""
         clips = tuple(clips)
         return cls(
@@ -52,7 +52,7 @@ class Manifest:
             has_locations=all(clip.location != clip.path for clip in clips),
             has_split=any(clip.split for clip in clips),
             folds=tuple(sorted({clip.fold for clip in clips if clip.fold is not None})),
-            passed_over=tuple(passed_over),
+            passed_over=passed_over,
         )
 
     @cached_property

@@ -13,22 +13,21 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:/|//")
 
 def absolute_paths(names: Sequence[str], root: Path) -> list[str]:
     """Resolve names, written with forward slashes, against `root`: one look-up for each folder."""
-    cuts = [name.rfind("/") + 1 for name in names]
-    examples = {name[:cut]: name[cut:] for name, cut in zip(names, cuts, strict=True)}
+    examples = {name[: name.rfind("/") + 1]: name for name in names}
     folders = {folder: root / folder for folder in examples}
     if list(examples) == [""] and not os.path.exists(root / names[0]):
         folders[""] = root / "audio" if os.path.exists(root / "audio" / names[0]) else root
     folders |= _moved_from_windows(examples, root)
     real = {folder: os.path.join(os.path.realpath(path), "") for folder, path in folders.items()}
-    return [real[name[:cut]] + name[cut:] for name, cut in zip(names, cuts, strict=True)]
+    return [real[name[: (cut := name.rfind("/") + 1)]] + name[cut:] for name in names]
 
 
 def _moved_from_windows(examples: dict[str, str], root: Path) -> dict[str, Path]:
     """Find `C:/field/park/` as `park/` beside a table that was copied along with its audio."""
     moved: dict[str, Path] = {}
-    for folder, file in examples.items():
+    for folder, name in examples.items():
         if _WINDOWS_ROOT.match(folder) and not os.path.isdir(folder):
-            parts = folder.strip("/").split("/")
+            *parts, file = name.lstrip("/").split("/")
             tails = (root.joinpath(*parts[skip:]) for skip in range(1, len(parts) + 1))
             if found := next((tail for tail in tails if os.path.exists(tail / file)), None):
                 moved[folder] = found

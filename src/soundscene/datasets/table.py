@@ -59,7 +59,10 @@ class Table:
         at = self.columns.get(column) if isinstance(column, str) else column
         if at is None:
             return [""] * len(self.rows)
-        cells = [row[at].strip() if at < len(row) else "" for row in self.rows]
+        try:
+            cells = [row[at].strip() for row in self.rows]
+        except IndexError:  # some programs leave out the empty cells that end a row
+            cells = [row[at].strip() if at < len(row) else "" for row in self.rows]
         return list(map(unprotect_cell, cells)) if "'" in "".join(cells) else cells
 
     def filled(self, role: str) -> list[str]:
@@ -71,6 +74,8 @@ class Table:
 
     def parsed(self, column: str | int, parse: Callable[[str], Value]) -> list[Value | None]:
         """A column through `parse`, whose ValueError says what is wrong. Empty cells are None."""
+        if isinstance(column, str) and column not in self.columns:
+            return [None] * len(self.rows)
         cells = self.cells(column)
         values: dict[str, Value] = {}
         for text in filter(None, dict.fromkeys(cells)):
@@ -130,7 +135,9 @@ def read_table(
     rows = _rows(path, text, delimiter, above)
     table = Table(path, delimiter, header, positions, rows, range(above + 1, above + len(rows) + 1))
     _check_header(table, columns, required)
-    table = table.where([row != header and _holds_data(row) for row in rows])
+    # The usual table has nothing to drop, and its first cells show that at a glance.
+    if header in rows or not all(row and row[0][:1].isalnum() for row in rows):
+        table = table.where([row != header and _holds_data(row) for row in rows])
     _refuse_spilled_cells(table, len(header or required))
     return table
 
@@ -163,8 +170,16 @@ def _find_start(
         fits = {d: [bool(row) and headerless(row) for row in rows] for d, rows in readings.items()}
         delimiter = max(fits, key=lambda delimiter: sum(fits[delimiter]))
         if any(fits[delimiter]):
-            return delimiter, fits[delimiter].index(True), ()
+            above = fits[delimiter].index(True)
+            if not any(_is_header(row, columns) for row in readings[delimiter][:above]):
+                return delimiter, above, ()
     raise _no_header(path, [row for rows in readings.values() for row in rows], columns, required)
+
+
+def _is_header(row: Row, columns: Columns) -> bool:
+    """Whether this is more than a title: it names a known column, or has several cells."""
+    several = sum(bool(cell.strip()) for cell in row) > 1 and not row[0].startswith("#")
+    return several or bool(_positions(row, columns))
 
 
 def _positions(header: Row, columns: Columns) -> dict[str, int]:
@@ -186,7 +201,7 @@ def _no_header(
     likeliest = max(rows, key=lambda row: (len(_positions(row, columns)), len(row)))
     role = next(role for role in required if role not in _positions(likeliest, columns))
     headings = [heading.strip()[:40] for heading in likeliest[:12] if heading.strip()]
-    near = get_close_matches(role, headings, n=1, cutoff=0.7)
+    near = [h for h in headings if get_close_matches(h, columns[role], cutoff=0.75)]
     return DatasetError(
         f"{path} has no {role} column among {', '.join(map(repr, headings))}. "
         + (f"Rename {near[0]!r}. " if near else "Give it a header row that names one. ")

@@ -45,7 +45,9 @@ SETS = {
 }
 
 # scene-city-location-segment[-subsegment]-device
-_NAME = re.compile(r"/[a-z_]+-([a-z_]+-\d+)-\d+(?:-\d+)?-([a-z]\d*)\.\w+$", re.MULTILINE)
+_NAME = re.compile(
+    r"^.*/[a-z_]++-([a-z_]++-[0-9]++)(?:-[0-9]++){1,2}-([a-z][0-9]*+)\.\w++$", re.MULTILINE
+)
 
 
 def locations_and_devices(paths: Sequence[str]) -> list[tuple[str, str]] | None:
