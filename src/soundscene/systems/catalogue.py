@@ -1,0 +1,154 @@
+"""Find a system by name or file, and apply `KEY=VALUE` settings to it."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from soundscene.errors import UsageError, suggestion
+from soundscene.files import PathLike
+from soundscene.systems.schema import Described, Ensemble, System
+
+BUILTIN = Path(__file__).with_name("builtin")
+DEFAULT_SYSTEM = "compact"
+MAX_NESTING = 10
+
+SystemLike = PathLike | System | Ensemble
+
+
+def system_names() -> list[str]:
+    return sorted(path.stem for path in BUILTIN.glob("*.toml"))
+
+
+def list_systems() -> list[System | Ensemble]:
+    """Every built-in system."""
+    return [load_system(name) for name in system_names()]
+
+
+def load_system(system: SystemLike, settings: Mapping[str, Any] | None = None) -> System | Ensemble:
+    """A built-in system or a TOML file, with settings such as `{"training.epochs": 5}` on top.
+
+    An ensemble passes the settings on to each of its members.
+    """
+    if not isinstance(system, System | Ensemble):
+        system = _from_file(_locate(system, Path()), depth=0)
+    if not settings:
+        return system
+    if isinstance(system, Ensemble):
+        members = tuple(_with_settings(member, settings) for member in system.members)
+        return system.model_copy(update={"members": members})
+    return _with_settings(system, settings)
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
+    """Read `KEY=VALUE` texts. A value is TOML, or else plain text."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set {assignment} has no value. Write it as training.epochs=5.")
+        try:
+            settings[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key.strip()] = text.strip()
+    return settings
+
+
+def as_toml(system: System | Ensemble) -> str:
+    """The text of a file that gives this system, with every setting spelled out."""
+    table = system.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+    if isinstance(system, Ensemble):
+        table["members"] = [member.name for member in system.members]
+    return "\n".join(_toml_lines(table)) + "\n"
+
+
+def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> list[str]:
+    lines = [f"{k} = {json.dumps(v)}" for k, v in table.items() if not isinstance(v, dict)]
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            lines += ["", f"[{prefix}{key}]", *_toml_lines(value, f"{prefix}{key}.")]
+    return lines
+
+
+def _locate(system: PathLike, beside: Path) -> Path:
+    if str(system) in system_names():
+        return BUILTIN / f"{system}.toml"
+    if Path(system).suffix.lower() == ".toml":
+        return beside / system
+    raise UsageError(f"There is no system {system}. {suggestion(str(system), system_names())}")
+
+
+def _from_file(path: Path, depth: int) -> System | Ensemble:
+    table = {"name": path.stem, **_read(path, depth)}
+    if not isinstance(table.get("members"), list):
+        return _validate(System, table, str(path))
+    members = [_from_file(_locate(str(m), path.parent), depth + 1) for m in table["members"]]
+    table = {"weights": [1.0] * len(members), **table, "members": members}
+    return _validate(Ensemble, table, str(path))
+
+
+def _read(path: Path, depth: int) -> dict[str, Any]:
+    if depth > MAX_NESTING:
+        raise UsageError(f"{path} refers to itself through `extends` or `members`.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    if "extends" not in table:
+        return table
+    parent = _read(_locate(str(table.pop("extends")), path.parent), depth + 1)
+    return _merged({k: v for k, v in parent.items() if k not in Described.model_fields}, table)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _with_settings(system: System, settings: Mapping[str, Any]) -> System:
+    table = system.model_dump()
+    for key, value in settings.items():
+        for part in reversed(_full_key(key).split(".")):
+            value = {part: value}
+        table = _merged(table, value)
+    return _validate(System, table, system.name)
+
+
+def _setting_keys() -> list[str]:
+    return [
+        f"{section}.{key}"
+        for section, field in System.model_fields.items()
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
+        for key in field.annotation.model_fields
+    ]
+
+
+def _full_key(key: str) -> str:
+    """`batch_size` is short for `training.batch_size`."""
+    if key.startswith("network.options."):
+        return key
+    keys = _setting_keys()
+    for known in keys:
+        if key in (known, known.partition(".")[2]):
+            return known
+    raise UsageError(f"There is no setting {key}. {suggestion(key, keys)}")
+
+
+def _validate(kind: type[System | Ensemble], table: Mapping[str, Any], source: str) -> Any:
+    try:
+        return kind.model_validate(table)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            known = [*kind.model_fields, "extends", *_setting_keys()]
+            raise UsageError(f"{source} has no setting {key}. {suggestion(key, known)}") from error
+        raise UsageError(f"{source}: {key or 'settings'}: {fault['msg']}.") from error

@@ -1,0 +1,133 @@
+"""What a system file may say. The defaults are a plain log-mel CNN recipe."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from soundscene.audio import MIN_SECONDS
+from soundscene.features import Plane
+
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Fusion = Literal["mean", "geometric"]
+
+MAX_WINDOW_SECONDS = 120
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class FrontEnd(Settings):
+    """The log-mel planes that a network sees; see `soundscene.features.Plane`."""
+
+    sample_rate: int
+    views: tuple[Literal["mono", "left", "right", "mid", "side"], ...] = Field(
+        default=("mono",), min_length=1
+    )
+    parts: tuple[Literal["full", "harmonic", "percussive"], ...] = Field(
+        default=("full",), min_length=1
+    )
+    gain: Literal["none", "peak"] = "none"
+    n_fft: int = 2048
+    hop: int = 1024
+    bands: int = 128
+    mel_scale: Literal["slaney", "htk"] = "slaney"
+    min_hz: float = 0.0
+    max_hz: float | None = None
+    floor: float = 1e-10
+    upmix: bool = False
+    # Left out, it is the length of the training clips, up to ten seconds.
+    window_seconds: Annotated[float, Field(ge=MIN_SECONDS, le=MAX_WINDOW_SECONDS)] | None = None
+
+    @property
+    def planes(self) -> tuple[Plane, ...]:
+        """In the network's order: the whole views first, then the parts of each view."""
+        shared = self.model_dump(exclude={"views", "parts", "window_seconds"})
+        planes = [Plane(view=v, part=p, **shared) for v in self.views for p in self.parts]
+        return tuple(sorted(planes, key=lambda plane: plane.part != "full"))
+
+
+class Network(Settings):
+    name: str  # a built-in network, or package.module:function
+    standardise: bool = False
+    deltas: bool = False
+    options: dict[str, Any] = {}  # keyword arguments of the network's function
+
+
+class Augmentation(Settings):
+    crop_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    crop_seconds: Positive | None = None  # takes the place of crop_share
+    mixup_alpha: NonNegative = 0.0
+    mixup_per_example: bool = False
+    device_share: Share = 0.0  # of the crops that are heard through a random microphone
+
+
+class Training(Settings):
+    epochs: Count | None = None  # left out, it follows from epochs_for_one_hour
+    epochs_for_one_hour: Positive = 50
+    batch_size: Count = 32
+    learning_rate: Positive = 1e-3
+    weight_decay: NonNegative = 0.0
+    schedule: Literal["plateau", "sigmoid", "one_cycle"] = "one_cycle"
+    slow_down_after: Count = 5  # epochs without a better validation loss, for plateau
+    stop_after: Count | None = None
+    keep: Literal["best_loss", "best_accuracy", "last"] = "last"
+    balance_classes: bool = False
+    validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    validation_by: Literal["location", "clip"] = "location"
+    teacher_share: Share = 0.9  # of the loss, when there is a teacher
+    teacher_temperature: Positive = 2.0
+
+
+class Published(Settings):
+    dataset: str
+    accuracy: Share
+
+
+class Described(Settings):
+    name: str
+    description: str = ""
+    parameters: int | None = None  # with the classes of the published dataset, else with ten
+    published: Published | None = None
+
+
+class System(Described):
+    """One network with its front end and its training recipe."""
+
+    front_end: FrontEnd
+    network: Network
+    augmentation: Augmentation = Augmentation()
+    training: Training = Training()
+
+    @model_validator(mode="after")
+    def _planes_can_be_made(self) -> Self:
+        whole = [plane for plane in self.front_end.planes if plane.part == "full"]
+        if self.network.deltas and not whole:
+            raise ValueError('network.deltas needs "full" among front_end.parts')
+        return self
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """All that decides what training gives."""
+        return self.model_dump(mode="json", exclude=set(Described.model_fields))
+
+
+class Ensemble(Described):
+    """Several systems, their weights and the rule that fuses them."""
+
+    fusion: Fusion = "mean"
+    members: tuple[System, ...] = Field(min_length=1)
+    weights: tuple[Positive, ...]
+
+    @model_validator(mode="after")
+    def _one_weight_each(self) -> Self:
+        if len(self.weights) != len(self.members):
+            raise ValueError(f"{len(self.members)} members need as many weights")
+        return self
+
+
+def members_of(system: System | Ensemble) -> tuple[System, ...]:
+    return system.members if isinstance(system, Ensemble) else (system,)
