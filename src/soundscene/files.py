@@ -3,9 +3,11 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from soundscene.errors import SoundsceneError, UsageError
 
@@ -64,6 +66,20 @@ def new_folder(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
             shutil.rmtree(old, ignore_errors=True)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def growing_file(path: PathLike | None, *, overwrite: bool = False) -> Iterator[TextIO]:
+    """Text that is written line by line, so a kill keeps what was done. None is standard output."""
+    if path is None:
+        with writing("standard output"):
+            yield sys.stdout
+        return
+    refuse_existing(path, overwrite=overwrite)
+    with writing(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "w", 1, encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
 
 
 def _beside(path: Path, role: str) -> Path:

@@ -1,4 +1,4 @@
-"""Progress of long work: a bar with the time left on a terminal, a log line now and then elsewhere."""
+"""Progress and time left: a bar on a terminal, a log line now and then elsewhere."""
 
 import logging
 import sys
@@ -11,15 +11,22 @@ log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 20
 
+Advance = Callable[..., None]
+
 
 @contextmanager
-def progress(description: str, total: float, *, done: float = 0) -> Iterator[Callable[..., None]]:
+def progress(
+    description: str, total: float, *, done: float = 0, shown: bool = True
+) -> Iterator[Advance]:
     """Yield `advance(amount=1, note="")`, to be called as the work gets done."""
-    show = _bar if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _lines
+    if not (shown and log.isEnabledFor(logging.INFO)):
+        yield lambda amount=1, note="": None
+        return
+    show = _bar if sys.stderr.isatty() else _lines
     yield from show(description, total, done)
 
 
-def _bar(description: str, total: float, done: float) -> Iterator[Callable[..., None]]:
+def _bar(description: str, total: float, done: float) -> Iterator[Advance]:
     from rich import progress as bars
     from rich.console import Console
 
@@ -32,11 +39,11 @@ def _bar(description: str, total: float, done: float) -> Iterator[Callable[..., 
     )
     console = Console(stderr=True)
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total, completed=done, note="")
+        task = bar.add_task(description, total=total, completed=int(done), note="")
         yield lambda amount=1, note="": bar.update(task, advance=amount, note=note)
 
 
-def _lines(description: str, total: float, done: float) -> Iterator[Callable[..., None]]:
+def _lines(description: str, total: float, done: float) -> Iterator[Advance]:
     began = shown = time.monotonic()
     done_before = done
 
