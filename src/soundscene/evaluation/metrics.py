@@ -1,0 +1,65 @@
+"""Metrics as plain functions of arrays. Classes are numbers; -1 predicts no class."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+SMALLEST_PROBABILITY = 1e-15
+CALIBRATION_BINS = 10
+RESAMPLES = 2000
+
+
+def class_recalls(truth: Ints, predicted: Ints) -> dict[int, float]:
+    """The share of each class's clips that is labelled right, for the classes that occur."""
+    counts = np.bincount(truth)
+    hits = np.bincount(truth, weights=truth == predicted)
+    return {int(label): float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
+
+
+def accuracy(truth: Ints, predicted: Ints) -> float:
+    """The challenge's accuracy: the mean of the classes' recalls."""
+    return float(np.mean(list(class_recalls(truth, predicted).values())))
+
+
+def log_loss(truth: Ints, probabilities: Floats) -> float:
+    """The mean over clips, in nats. Each row is first scaled to sum to one."""
+    of_truth = probabilities[np.arange(len(truth)), truth] / probabilities.sum(axis=1)
+    return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
+
+
+def confusion_matrix(truth: Ints, predicted: Ints, classes: int) -> Ints:
+    """Counts, true class by row and predicted class by column."""
+    labelled = predicted >= 0
+    cells = truth[labelled] * classes + predicted[labelled]
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def reliability(confidence: Floats, right: NDArray[np.bool_]) -> list[tuple[float, float, int]]:
+    """(mean confidence, share right, clips) for each tenth of the confidence scale in use."""
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    members = (bins == number for number in np.unique(bins))
+    return [(float(confidence[m].mean()), float(right[m].mean()), int(m.sum())) for m in members]
+
+
+def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
+    """Expected calibration error: the mean gap between confidence and the share that is right."""
+    gaps = (abs(sure - share) * clips for sure, share, clips in reliability(confidence, right))
+    return sum(gaps) / len(confidence)
+
+
+def accuracy_interval(truth: Ints, predicted: Ints, locations: Ints) -> tuple[float, float]:
+    """A 95% bootstrap interval. It draws locations, since clips of one place are alike."""
+    places, classes = locations.max() + 1, truth.max() + 1
+    cells = locations * classes + truth
+    counts = np.bincount(cells, minlength=places * classes).reshape(places, classes)
+    hits = np.bincount(cells, truth == predicted, places * classes).reshape(places, classes)
+    rng = np.random.default_rng(0)
+    accuracies = []
+    for _ in range(RESAMPLES):
+        draws = np.bincount(rng.integers(places, size=places), minlength=places)
+        drawn = draws @ counts
+        accuracies.append(((draws @ hits)[drawn > 0] / drawn[drawn > 0]).mean())
+    low, high = np.quantile(accuracies, [0.025, 0.975])
+    return float(low), float(high)

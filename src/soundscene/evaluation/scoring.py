@@ -1,0 +1,104 @@
+"""Score any system's output file against a dataset's labels. No audio is needed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from soundscene.datasets import (
+    Clip,
+    Data,
+    Relabel,
+    held_out_clips,
+    load_dataset,
+    read_predictions,
+    read_relabel,
+)
+from soundscene.errors import DatasetError, suggestion
+from soundscene.evaluation.result import Evaluation, Outcome, measure, relabelled
+from soundscene.files import PathLike
+
+NAMES_SHOWN = 3
+
+
+def score(
+    predictions: PathLike,
+    data: Data,
+    *,
+    fold: int | None = None,
+    relabel: Relabel | None = None,
+) -> Evaluation:
+    """Each clip of `fold`, else of the test split, else of `data`, must have exactly one row."""
+    mapping = read_relabel(relabel) if relabel else {}
+    manifest = load_dataset(data, relabel=relabel)
+    clips = held_out_clips(manifest, fold=fold)
+    wanted = {clip.path: clip for clip in clips}
+    if len(wanted) < len(clips):
+        raise DatasetError(
+            f"{manifest.name} lists a file more than once, but a predictions file has one row for "
+            "each file. Use `soundscene evaluate` for spans."
+        )
+
+    rows = read_predictions(predictions).rows
+    by_base_name: dict[str, dict[str, Clip]] = defaultdict(dict)
+    for clip in manifest.clips:
+        by_base_name[_parts(clip.path)[-1]][clip.path] = clip
+    outcomes: dict[str, Outcome] = {}
+    lines: dict[str, int] = {}
+    for name, label, scores, line in rows:
+        namesakes = list(by_base_name.get(_parts(name)[-1], {}).values())
+        path = _best_match(name, namesakes, f"{predictions}, line {line}")
+        if path not in wanted:
+            continue
+        if path in lines:
+            raise DatasetError(
+                f"{predictions} has two rows for {name}, on lines {lines[path]} and {line}. "
+                "Remove one."
+            )
+        if scores is not None and (min(scores.values()) < 0 or not sum(scores.values()) > 0):
+            raise DatasetError(f"{predictions}, line {line}: the scores are not probabilities.")
+        lines[path] = line
+        outcomes[path] = relabelled(Outcome(wanted[path], label, scores), mapping)
+
+    if missing := [clip.name for clip in clips if clip.path not in outcomes]:
+        raise DatasetError(
+            f"{predictions} has no row for {len(missing)} of the {len(clips)} clips to score, "
+            f"such as {', '.join(missing[:NAMES_SHOWN])}."
+        )
+    for path, outcome in outcomes.items():
+        if outcome.label and outcome.label not in (*manifest.classes, *(outcome.scores or ())):
+            raise DatasetError(
+                f"{predictions}, line {lines[path]}: {manifest.name} has no class "
+                f"{outcome.label}. {suggestion(outcome.label, manifest.classes)}"
+            )
+    if not any(outcome.label in manifest.classes for outcome in outcomes.values()):
+        raise DatasetError(
+            f"{predictions} names none of the classes of {manifest.name}. Map them with --relabel."
+        )
+
+    trained_on = (c for c in manifest.clips if c.split == "train" or fold not in (None, c.fold))
+    devices = {clip.device for clip in trained_on if clip.device}
+    evaluation = measure([outcomes[clip.path] for clip in clips], trained_devices=devices)
+    extra = len(rows) - len(outcomes)
+    notes = [f"Ignored {extra} rows that name no clip to score."] if extra else []
+    return replace(evaluation, extra_rows=extra, notes=notes)
+
+
+def _parts(name: str) -> list[str]:
+    return name.replace("\\", "/").split("/")
+
+
+def _best_match(name: str, namesakes: Sequence[Clip], where: str) -> str | None:
+    """The file whose path ends most like `name`: systems write bare names or their own paths."""
+
+    def shared_ending(clip: Clip) -> int:
+        pairs = list(zip(reversed(_parts(name)), reversed(_parts(clip.path)), strict=False))
+        return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+    if len(namesakes) < 2:
+        return namesakes[0].path if namesakes else None
+    first, second, *_ = sorted(namesakes, key=shared_ending, reverse=True)
+    if shared_ending(first) == shared_ending(second):
+        raise DatasetError(
+            f"{where}: {name} could be {first.name} or {second.name}. Give its folder too."
+        )
+    return first.path
