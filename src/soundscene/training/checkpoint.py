@@ -1,0 +1,47 @@
+"""The state of a run between two epochs, so that it can carry on after a kill."""
+
+import io
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from xxhash import xxh3_64_digest
+
+from soundscene.files import new_file
+from soundscene.model.spec import Epoch
+
+log = logging.getLogger(__name__)
+
+CHECKSUM_BYTES = 8
+
+
+class Progress(NamedTuple):
+    history: list[Epoch]
+    seconds: float
+    kept_weights: dict[str, Tensor]
+
+
+def save(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, done: Progress) -> None:
+    buffer = io.BytesIO()
+    history = [epoch.model_dump() for epoch in done.history]
+    torch.save([network.state_dict(), optimizer.state_dict(), history, *done[1:]], buffer)
+    with new_file(path, overwrite=True) as draft:
+        draft.write_bytes(xxh3_64_digest(buffer.getbuffer()) + buffer.getbuffer())
+
+
+def restore(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> Progress | None:
+    if not path.exists():
+        return None
+    content = path.read_bytes()
+    checksum, state = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+    if checksum != xxh3_64_digest(state):
+        log.warning("The saved state of this run is damaged, so it starts from the beginning.")
+        return None
+    weights, moments, history, seconds, kept_weights = torch.load(
+        io.BytesIO(state), map_location="cpu", weights_only=True
+    )
+    network.load_state_dict(weights)
+    optimizer.load_state_dict(moments)
+    return Progress([Epoch(**epoch) for epoch in history], seconds, kept_weights)

@@ -1,0 +1,75 @@
+"""Where training runs: the CPU or a GPU, in one process or in several under torchrun or SLURM."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+
+from soundscene.errors import UsageError
+from soundscene.parallel import thread_count
+
+
+@contextmanager
+def launch(device: str, threads: int | None) -> Iterator[Fabric]:
+    """Start Fabric. PyTorch's thread count and random state are put back afterwards."""
+    processes, per_node = _processes()
+    accelerator = _accelerator(device)
+    if processes > 1:
+        # Left to itself, Fabric would train a separate model in each process.
+        fabric = Fabric(
+            accelerator=accelerator,
+            strategy="ddp",
+            devices=per_node,
+            num_nodes=processes // per_node,
+        )
+        fabric.launch()
+    else:
+        fabric = Fabric(accelerator=accelerator, devices=1, plugins=[LightningEnvironment()])
+    threads_before, benchmark_before = torch.get_num_threads(), torch.backends.cudnn.benchmark
+    torch.set_num_threads(threads or max(1, thread_count(None) // per_node))
+    torch.backends.cudnn.benchmark = True
+    try:
+        with torch.random.fork_rng([fabric.device] if accelerator == "cuda" else []):
+            yield fabric
+    finally:
+        torch.set_num_threads(threads_before)
+        torch.backends.cudnn.benchmark = benchmark_before
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it; emulated, it is slower than float32.
+
+    Fabric's own mixed precision would also round the input, and a log-mel of −20 to steps of 1/8.
+    """
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, enabled=native)
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
+def _accelerator(device: str) -> str:
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if device == "auto":
+        return next(name for name, present in available.items() if present)
+    if not available.get(device):
+        choices = ", ".join(name for name, present in available.items() if present)
+        raise UsageError(f"PyTorch finds no device {device} here. Choose auto, or from: {choices}.")
+    return device
+
+
+def _processes() -> tuple[int, int]:
+    """How many processes were started: in all, and on each machine."""
+    if "LOCAL_WORLD_SIZE" in os.environ:
+        return int(os.environ["WORLD_SIZE"]), int(os.environ["LOCAL_WORLD_SIZE"])
+    if "SLURM_STEP_NUM_TASKS" in os.environ:  # set by srun, and not in the batch script itself
+        tasks = int(os.environ["SLURM_STEP_NUM_TASKS"])
+        return tasks, tasks // int(os.environ["SLURM_STEP_NUM_NODES"])
+    return 1, 1

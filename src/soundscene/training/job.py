@@ -1,0 +1,92 @@
+"""Everything that decides one network's weights, and its fingerprint."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from xxhash import xxh3_128_hexdigest
+
+from soundscene.datasets import Clip, validation_split
+from soundscene.model import Model
+from soundscene.model.spec import Origin
+from soundscene.systems import System
+from soundscene.training.cache import Example
+
+log = logging.getLogger(__name__)
+
+TrainOn = Literal["train", "train+validation", "all"]
+
+
+@dataclass(frozen=True)
+class Job:
+    system: System
+    classes: tuple[str, ...]
+    window_seconds: float
+    seed: int
+    training: Sequence[Example]
+    validation: Sequence[Example] = ()
+    init: Model | None = None
+    teacher: Model | None = None
+    trained_on: TrainOn = "train"
+    validated: Origin | None = None  # the run whose schedule a retraining follows
+
+    def with_validation(self) -> "Job":
+        """The same job, with the system's share of the examples held out."""
+        settings, clips = self.system.training, clips_of(self.training)
+        _, held_out = validation_split(
+            clips,
+            share=settings.validation_share,
+            seed=self.seed,
+            by_location=settings.validation_by == "location",
+        )
+        # A clip that the starting point or the teacher was trained on would flatter the student.
+        for earlier in filter(None, (self.init, self.teacher)):
+            held_out = earlier.heard.trained.strangers(held_out, clips)
+        validation = set(held_out)
+        return replace(
+            self,
+            training=[example for example in self.training if example.clip not in validation],
+            validation=[example for example in self.training if example.clip in validation],
+        )
+
+    @cached_property
+    def data_fingerprint(self) -> str:
+        sides = (self.training, self.validation)
+        return fingerprint([[(e.sound, e.clip.label) for e in side] for side in sides])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(
+            version("soundscene"),
+            self.data_fingerprint,
+            self.system.recipe,
+            _own_code(self.system.network.name),
+            self.classes,
+            self.window_seconds,
+            self.seed,
+            [model and model.identity for model in (self.init, self.teacher)],
+            self.trained_on,
+        )
+
+
+def fingerprint(*parts: object) -> str:
+    return xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+def clips_of(examples: Iterable[Example]) -> list[Clip]:
+    return list(dict.fromkeys(example.clip for example in examples))
+
+
+def _own_code(network: str) -> str | None:
+    """A digest of the module that holds a user's own network: editing it is a change of recipe."""
+    module, colon, _ = network.partition(":")
+    spec = find_spec(module) if colon else None
+    if spec is None or not spec.has_location or spec.origin is None:
+        return None
+    return xxh3_128_hexdigest(Path(spec.origin).read_bytes())

@@ -1,0 +1,169 @@
+"""The training loop. Each epoch has its own seed, so a run that resumes ends as it would have."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+from torch import Tensor, nn
+from torch.nn import functional
+
+from soundscene.errors import SoundsceneError
+from soundscene.model.spec import Epoch
+from soundscene.progress import Advance, progress
+from soundscene.systems import System
+from soundscene.training import checkpoint, schedules
+from soundscene.training.augmentation import augment
+from soundscene.training.batches import Batches, to_device
+from soundscene.training.hardware import mixed_precision
+from soundscene.training.sampling import epoch_requests
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_CHECKPOINTS = 2
+
+
+@dataclass
+class Trainer:
+    system: System
+    network: nn.Module
+    fabric: Fabric
+    training: Batches
+    validation: Batches
+    targets: Tensor  # (examples, 1 or 2, classes): the label, then any teacher's probabilities
+    window_seconds: float
+    seed: int
+    history: list[Epoch] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        settings = self.system.training
+        self.network.to(self.fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        matrices = [p for p in self.network.parameters() if p.dim() > 1]
+        others = [p for p in self.network.parameters() if p.dim() <= 1]
+        # Without weight decay, AdamW is the papers' Adam.
+        groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": others}]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)  # type: ignore[arg-type]
+        self.parallel = self.fabric.setup_module(self.network)
+        self.targets = self.targets.to(self.fabric.device)
+        self.epochs = schedules.epoch_count(settings, self.training.seconds.sum() / 3600)
+
+    def fit(self, state_file: Path, replay: Sequence[Epoch] = ()) -> int:
+        """Train, leave the kept epoch's weights in the network, and return its number.
+
+        With `replay`, the history of a validated run, follow that run's schedule to its end.
+        """
+        settings = self.system.training
+        last = len(replay) if replay and settings.keep != "last" else self.epochs
+        kept_weights: dict[str, Tensor] = {}
+        if saved := checkpoint.restore(state_file, self.network, self.optimizer):
+            self.history, self.seconds, kept_weights = saved
+            log.info("Carrying on with %s after epoch %d.", self.system.name, len(self.history))
+
+        saved_at = time.monotonic()
+        with progress(f"Training {self.system.name}", last, done=len(self.history)) as advance:
+            while len(self.history) < last and not schedules.should_stop(settings, self.history):
+                began = time.monotonic()
+                self.history.append(self.run_epoch(replay or self.history, advance))
+                if schedules.kept_epoch(settings, self.history) == len(self.history):
+                    kept_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+                now = time.monotonic()
+                self.seconds += now - began
+                if self.fabric.is_global_zero and now - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                    saved = checkpoint.Progress(self.history, self.seconds, kept_weights)
+                    checkpoint.save(state_file, self.network, self.optimizer, saved)
+                    saved_at = time.monotonic()
+        self.network.load_state_dict(kept_weights)
+        return schedules.kept_epoch(settings, self.history)
+
+    def run_epoch(self, guide: Sequence[Epoch], advance: Advance) -> Epoch:
+        number, device, rank = len(self.history), self.fabric.device, self.fabric.global_rank
+        requests = epoch_requests(
+            self.system,
+            self.training,
+            self.window_seconds,
+            np.random.default_rng([self.seed, number]),
+            rank=rank,
+            ranks=self.fabric.world_size,
+        )
+        rng = np.random.default_rng([self.seed, number, 1 + rank])
+        torch.manual_seed(rng.integers(2**63))
+        note = _note(self.history, self.epochs)
+        total = torch.zeros((), device=device)
+        self.network.train()
+        for step, planes in enumerate(self.training.read(requests)):
+            position = number + step / len(requests)
+            rate = schedules.learning_rate(self.system.training, position, self.epochs, guide)
+            for group in self.optimizer.param_groups:
+                group["lr"] = rate
+            targets = self.targets[to_device(requests[step].indices, device)]
+            planes, targets = augment(planes, targets, self.system, rng)
+            with mixed_precision(device):
+                logits, _ = self.parallel(planes)
+            loss = self._loss(logits.float(), targets)
+            self.optimizer.zero_grad()
+            self.fabric.backward(loss)
+            self.optimizer.step()
+            total += loss.detach()
+            advance(1 / len(requests), note)
+
+        mean_loss = float(self._sum(total)) / len(requests) / self.fabric.world_size
+        validation_loss, validation_accuracy = self._validate()
+        weights = sum(values.float().sum() for values in self.network.state_dict().values())
+        if not math.isfinite(mean_loss + (validation_loss or 0) + float(weights)):
+            raise SoundsceneError(
+                f"Training {self.system.name} diverged in epoch {number + 1}, and no model was "
+                "saved. Try a lower rate, such as --set training.learning_rate=0.0003."
+            )
+        return Epoch(
+            learning_rate=rate,
+            loss=mean_loss,
+            validation_loss=validation_loss,
+            validation_accuracy=validation_accuracy,
+        )
+
+    def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        loss = functional.cross_entropy(logits, targets[:, 0])
+        if targets.shape[1] == 1:
+            return loss
+        share, heat = self.system.training.teacher_share, self.system.training.teacher_temperature
+        # The square keeps the teacher's gradients as large as the label's (Hinton et al. 2015).
+        taught = heat**2 * functional.cross_entropy(logits / heat, targets[:, 1])
+        return (1 - share) * loss + share * taught
+
+    @torch.no_grad()
+    def _validate(self) -> tuple[float | None, float | None]:
+        """Loss and accuracy, the same in every process."""
+        if self.fabric.world_size > 1:
+            for buffer in self.network.buffers():  # BatchNorm's statistics differ between them.
+                torch.distributed.broadcast(buffer, src=0)
+        batches, device = self.validation, self.fabric.device
+        if not len(batches):
+            return None, None
+        self.network.eval()
+        sums = torch.zeros(2, self.targets.shape[-1], device=device)
+        mine = np.arange(len(batches))[self.fabric.global_rank :: self.fabric.world_size]
+        for indices, planes in batches.whole(mine, self.system.training.batch_size):
+            labels = to_device(batches.labels[indices], device)
+            with mixed_precision(device):
+                logits = self.network(planes)[0].float()
+            losses = functional.cross_entropy(logits, labels, reduction="none")
+            sums.index_add_(1, labels, torch.stack([losses, (logits.argmax(1) == labels).float()]))
+        losses_by_class, hits = self._sum(sums).cpu().numpy()
+        counts = np.bincount(batches.labels, minlength=len(hits))
+        recalls = hits[counts > 0] / counts[counts > 0]
+        return float(losses_by_class.sum() / len(batches)), float(recalls.mean())
+
+    def _sum(self, values: Tensor) -> Tensor:
+        return torch.as_tensor(self.fabric.all_reduce(values, reduce_op="sum"))
+
+
+def _note(history: Sequence[Epoch], epochs: int) -> str:
+    accuracy = history[-1].validation_accuracy if history else None
+    validated = "" if accuracy is None else f", validation {accuracy:.0%}"
+    return f"epoch {len(history) + 1} of {epochs}{validated}"
