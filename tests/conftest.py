@@ -1,11 +1,18 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Tests run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +22,80 @@ def real_data():
     if not folder:
         pytest.skip("SOUNDSCENE_TEST_DATA does not name the folder of real recordings")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """`made_once(name, make)` calls `make(path)` in only one of the test processes."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base if worker_id == "master" else base.parent) / "made-once"
+    root.mkdir(exist_ok=True)
+
+    def get(name, make):
+        path, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                make(path)
+                done.touch()
+        return path
+
+    return get
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(made_once):
+    os.environ["SOUNDSCENE_CACHE"] = str(made_once("cache", Path.mkdir))
+
+
+@pytest.fixture(scope="session")
+def scenes(made_once):
+    """Synthetic forest, rain and street in 2 s stereo clips, two to a location. Do not change it.
+
+    Locations 0 to 5 of each scene are the training split, and 6 and 7 the test split.
+    """
+    from soundscene.audio import write_wav
+    from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
+
+    def make(folder):
+        (folder / "audio").mkdir(parents=True)
+        rows = ["filename,scene_label,identifier,device,split"]
+        for scene in ("forest", "rain", "street"):
+            for location in range(8):
+                for take in range(2):
+                    name = f"audio/{scene}-{location}-{take}.wav"
+                    write_wav(folder / name, synthesise(scene, location, take, 2), SAMPLE_RATE)
+                    device, split = "ab"[location == 7], "train" if location < 6 else "test"
+                    rows.append(f"{name},{scene},{scene}-{location},{device},{split}")
+        (folder / "meta.csv").write_text("\n".join(rows) + "\n")
+
+    return made_once("scenes", make)
+
+
+@pytest.fixture(scope="session")
+def model_folder(made_once, scenes):
+    """The default system, trained on `scenes`. Do not change it."""
+    import soundscene
+
+    return made_once("model", lambda out: soundscene.train(scenes, out, epochs=25, threads=1))
+
+
+@pytest.fixture(scope="session")
+def model(model_folder):
+    import soundscene
+
+    return soundscene.load(model_folder, threads=1)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """`cli("predict", ...)` runs the command in its own process, and checks its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "soundscene", *map(str, arguments)]
+        options = {"capture_output": True, "text": True, "timeout": 600, **options}
+        result = subprocess.run(command, **options)
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in str(result.stderr)
+        return result
+
+    return run

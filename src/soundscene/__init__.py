@@ -1,1 +1,83 @@
-"""Tell where a recording was made."""
+"""Tell where a recording was made.
+
+    model = soundscene.train("recordings/", out="model/")
+    model.predict("walk.m4a").label
+
+Each name is imported when it is first used, so `import soundscene` itself costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from soundscene.errors import AudioError, DatasetError, ModelError, SoundsceneError, UsageError
+
+if TYPE_CHECKING:
+    from soundscene.datasets import check, fetch, load_dataset
+    from soundscene.deploy import export, info
+    from soundscene.evaluation import Evaluation, evaluate, score
+    from soundscene.model import Model, Prediction, load
+    from soundscene.systems import list_systems, load_system
+    from soundscene.training import train
+    from soundscene.workflows.comparing import compare
+    from soundscene.workflows.demo import demo
+    from soundscene.workflows.ensembling import ensemble
+    from soundscene.workflows.predicting import predict
+
+_HOMES = {
+    "check": "datasets",
+    "fetch": "datasets",
+    "load_dataset": "datasets",
+    "export": "deploy",
+    "info": "deploy",
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
+    "score": "evaluation",
+    "Model": "model",
+    "Prediction": "model",
+    "load": "model",
+    "list_systems": "systems",
+    "load_system": "systems",
+    "train": "training",
+    "compare": "workflows.comparing",
+    "demo": "workflows.demo",
+    "ensemble": "workflows.ensembling",
+    "predict": "workflows.predicting",
+}
+
+__all__ = [
+    "AudioError",
+    "DatasetError",
+    "Evaluation",
+    "Model",
+    "ModelError",
+    "Prediction",
+    "SoundsceneError",
+    "UsageError",
+    "check",
+    "compare",
+    "demo",
+    "ensemble",
+    "evaluate",
+    "export",
+    "fetch",
+    "info",
+    "list_systems",
+    "load",
+    "load_dataset",
+    "load_system",
+    "predict",
+    "score",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

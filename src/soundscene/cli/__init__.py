@@ -1,0 +1,74 @@
+"""The command line. A command parses, calls one library function and prints.
+
+Commands import the library inside their bodies, so that `--help` answers at once.
+"""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import soundscene
+from soundscene.cli import data, evaluating, predicting, training
+from soundscene.errors import SoundsceneError, UsageError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+for command in (
+    training.demo,
+    training.systems,
+    data.fetch,
+    data.check,
+    training.train,
+    predicting.predict,
+    evaluating.evaluate,
+    evaluating.score,
+    training.compare,
+    training.ensemble,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(soundscene.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _soundscene(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Tell where a recording was made.
+
+    Example: soundscene demo
+    """
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar swaps the stream to print above itself.
+        print(record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    # The work is spread over --threads; BLAS's own threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    log = logging.getLogger("soundscene")
+    log.addHandler(_Messages())
+    log.propagate = False
+    # Of several training processes, only the first speaks.
+    first = os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0")) == "0"
+    log.setLevel(logging.INFO if first else logging.ERROR)
+    try:
+        app(prog_name="soundscene")
+    except SoundsceneError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,62 @@
+"""`evaluate` and `score`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+import soundscene
+from soundscene.cli.options import (
+    Data,
+    Fold,
+    Json,
+    ModelFolder,
+    Relabel,
+    Threads,
+    finish,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    from soundscene.evaluation import Evaluation
+
+
+def evaluate(
+    model: ModelFolder,
+    data: Data,
+    fold: Fold = None,
+    relabel: Relabel = None,
+    json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Measure a model on labelled clips that it has never heard.
+
+    Example: soundscene evaluate model/ recordings/ --fold 1
+    """
+    _show(soundscene.evaluate(model, data, fold=fold, relabel=relabel, threads=threads), json)
+
+
+def score(
+    predictions: Annotated[
+        Path, Argument(metavar="PREDICTIONS", help="A DCASE submission, or what predict wrote.")
+    ],
+    data: Data,
+    fold: Fold = None,
+    relabel: Relabel = None,
+    json: Json = False,
+) -> None:
+    """Measure any system's output file against a dataset's labels. No audio is needed.
+
+    Example: soundscene score submission.csv TAU-urban-acoustic-scenes-2020-mobile-development/
+    """
+    _show(soundscene.score(predictions, data, fold=fold, relabel=relabel), json)
+
+
+def _show(evaluation: "Evaluation", json: bool) -> None:
+    from soundscene.reports.summaries import evaluation_text
+
+    if json:
+        print_json(evaluation.as_dict())
+    else:
+        print(evaluation_text(evaluation))
+    finish(evaluation.notes, evaluation.failed)

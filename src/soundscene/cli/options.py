@@ -1,0 +1,58 @@
+"""Arguments and options that mean the same in every command."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+_DATA_HELP = "A dataset: a folder of class folders, of label files or with a meta.csv, or a table."
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+Audio = Annotated[list[Path], Argument(metavar="AUDIO...", help="Recordings, or folders of them.")]
+Data = Annotated[Path, Argument(metavar="DATA", help=_DATA_HELP)]
+Datasets = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA_HELP)]
+
+OutModel = Annotated[Path, Option("--out", metavar="MODEL", help="The model folder to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use; all by default.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the files over this Dask scheduler.")
+]
+Fold = Annotated[int | None, Option(metavar="K", help="The fold that is held out for testing.")]
+Relabel = Annotated[
+    str | None, Option(metavar="MAP", help="Merge labels: tau3, or a table of old and new names.")
+]
+Epochs = Annotated[int | None, Option(min=1, metavar="N", help="In place of the system's number.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting; `systems NAME` lists them."),
+]
+TrainOn = Annotated[
+    Literal["train", "train+validation", "all"],
+    Option(help="After validating, train again with the validation clips too, or on every clip."),
+]
+SkipUnreadable = Annotated[
+    bool, Option("--skip-unreadable", help="Train without the clips that cannot be read.")
+]
+Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="Where to train.")]
+
+
+def say(*messages: str) -> None:
+    """Messages go to standard error; standard output is for results."""
+    for message in messages:
+        print(message, file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def finish(notes: Sequence[str], failures: Sequence[str]) -> None:
+    say(*notes, *failures)
+    if failures:
+        raise typer.Exit(1)

@@ -1,0 +1,220 @@
+"""`demo`, `systems`, `train`, `compare` and `ensemble`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+import soundscene
+from soundscene.cli import options
+from soundscene.cli.options import finish, print_json, say
+from soundscene.errors import UsageError
+
+if TYPE_CHECKING:
+    from soundscene.model import Model
+
+NEXT_STEPS = """\
+These scenes are synthetic, and easier than real ones. For your own recordings, put each scene's
+files in a folder of its own (recordings/park/, recordings/street/, ...), and run:
+
+  soundscene check recordings/
+  soundscene train recordings/ --out model/
+  soundscene predict model/ new-recording.wav"""
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path(
+        "soundscene-demo"
+    ),
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train, evaluate and predict on synthetic scenes, in about a minute.
+
+    Example: soundscene demo --out demo/
+    """
+    from soundscene.reports.predictions import table
+    from soundscene.reports.summaries import evaluation_text
+
+    result = soundscene.demo(out, threads=threads, overwrite=overwrite)
+    print(f"\nOn other synthetic locations:\n\n{evaluation_text(result.evaluation)}\n")
+    write = table(sys.stdout, result.model.classes, [str(p.file) for p in result.predictions])
+    for prediction in result.predictions:
+        write(prediction)
+    print(f"\n{NEXT_STEPS}")
+
+
+def systems(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="Print this system as a file to edit.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """List the built-in systems, or show every setting of one.
+
+    Example: soundscene systems mars-type2-ms > mine.toml
+    """
+    from soundscene.reports.summaries import systems_text
+    from soundscene.systems import as_toml
+
+    chosen = [soundscene.load_system(name)] if name else soundscene.list_systems()
+    if json:
+        print_json([system.model_dump(mode="json") for system in chosen])
+    else:
+        print(as_toml(chosen[0]).rstrip() if name else systems_text(chosen))
+
+
+def train(
+    data: options.Datasets,
+    out: options.OutModel,
+    system: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE.toml", help="By default compact, or the system of --init."),
+    ] = None,
+    epochs: options.Epochs = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="For the split and the weights.")] = 0,
+    fold: options.Fold = None,
+    train_on: options.TrainOn = "train",
+    settings: options.Settings = None,
+    init: Annotated[
+        Path | None, Option(metavar="MODEL", help="Start from this model's weights.")
+    ] = None,
+    teacher: Annotated[
+        Path | None, Option(metavar="MODEL", help="Learn from this model's scores too.")
+    ] = None,
+    relabel: options.Relabel = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model on labelled recordings. If it is stopped, the same command carries on.
+
+    Example: soundscene train recordings/ --out model/
+    """
+    from soundscene.systems import parse_settings
+
+    model = soundscene.train(
+        data,
+        out,
+        system=system,
+        epochs=epochs,
+        seed=seed,
+        fold=fold,
+        train_on=train_on,
+        settings=parse_settings(settings or ()),
+        init=init,
+        teacher=teacher,
+        relabel=relabel,
+        skip_unreadable=skip_unreadable,
+        device=device,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
+    _announce(model, out)
+
+
+def compare(
+    data: options.Data,
+    systems: Annotated[
+        list[str],
+        Argument(metavar="SYSTEM...", help="Names, files, or mars-2019, cau-2020a, cau-2020b."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the trained models.")],
+    fold: options.Fold = None,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="Repeat with this many seeds.")] = 1,
+    by_class: Annotated[bool, Option("--by-class", help="Add each class's recall.")] = False,
+    json: options.Json = False,
+    epochs: options.Epochs = None,
+    train_on: options.TrainOn = "train",
+    settings: options.Settings = None,
+    relabel: options.Relabel = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train and evaluate systems side by side. If it is stopped, the same command carries on.
+
+    Example: soundscene compare recordings/ compact mars-type2-mono --out runs/ --seeds 3
+    """
+    from soundscene.reports.comparison import comparison_text
+    from soundscene.systems import parse_settings
+
+    comparison = soundscene.compare(
+        data,
+        systems,
+        out,
+        fold=fold,
+        seeds=seeds,
+        epochs=epochs,
+        train_on=train_on,
+        settings=parse_settings(settings or ()),
+        relabel=relabel,
+        skip_unreadable=skip_unreadable,
+        device=device,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
+    if json:
+        print_json(asdict(comparison))
+    else:
+        print(comparison_text(comparison, by_class=by_class))
+    finish(comparison.notes, comparison.failed)
+
+
+def ensemble(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="With the same classes.")],
+    out: options.OutModel,
+    fusion: Annotated[
+        Literal["mean", "geometric"], Option(help="How probabilities are averaged.")
+    ] = "mean",
+    weights: Annotated[
+        str | None, Option(metavar="W,...", help="One for each model; equal by default.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option("--data", metavar="DATA", help="Calibrate on its validation clips.")
+    ] = None,
+    select: Annotated[
+        bool, Option("--select", help="Choose members and weights on those clips.")
+    ] = False,
+    relabel: options.Relabel = None,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Join trained models into one.
+
+    Example: soundscene ensemble a/ b/ c/ --out joined/ --data recordings/ --select
+    """
+    try:
+        shares = None if weights is None else [float(weight) for weight in weights.split(",")]
+    except ValueError as error:
+        raise UsageError(f"--weights takes numbers such as 0.8,0.2, not {weights}.") from error
+    model = soundscene.ensemble(
+        models,
+        out,
+        fusion=fusion,
+        weights=shares,
+        data=data,
+        select=select,
+        relabel=relabel,
+        threads=threads,
+        overwrite=overwrite,
+    )
+    say("Members: " + ", ".join(f"{m.name} {m.weight:.2f}" for m in model.spec.members))
+    _announce(model, out)
+
+
+def _announce(model: "Model", out: Path) -> None:
+    say(f"Wrote {out}.")
+    if calibration := model.spec.calibration:
+        say(
+            f"Validation accuracy: {calibration.accuracy:.1%} on {calibration.clips} clips. They "
+            "also tuned the model, so this may be optimistic; `soundscene evaluate` tests it."
+        )

@@ -1,0 +1,67 @@
+"""The whole way from recordings to predictions, on synthetic scenes, with nothing to download."""
+
+import csv
+import logging
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from soundscene.audio import write_wav
+from soundscene.errors import UsageError
+from soundscene.evaluation import Evaluation, evaluate
+from soundscene.files import PathLike, new_folder
+from soundscene.model import Model, Prediction
+from soundscene.training import require_torch, train
+from soundscene.workflows.synthetic import SAMPLE_RATE, SCENES, synthesise
+
+log = logging.getLogger(__name__)
+
+TRAINING_LOCATIONS, TEST_LOCATIONS, TAKES = 12, 4, 2
+CLIP_SECONDS = 4
+EPOCHS = 30
+NOTICE = "SYNTHETIC.txt"
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: Path
+    model: Model
+    evaluation: Evaluation
+    predictions: list[Prediction]
+
+
+def demo(
+    out: PathLike = "soundscene-demo", *, threads: int | None = None, overwrite: bool = False
+) -> Demo:
+    """Synthesise scenes in `out`, train on them, evaluate on other locations, and predict."""
+    require_torch()
+    folder = Path(out)
+    taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
+    if taken and not (folder / NOTICE).is_file():
+        raise UsageError(f"{folder} already exists and is not a demo. Choose another --out.")
+    with new_folder(folder, overwrite=overwrite) as draft:
+        log.info("Making synthetic scenes in %s: %s.", folder, ", ".join(SCENES))
+        (draft / NOTICE).write_text("Every sound in this folder was made by `soundscene demo`.\n")
+        _write_dataset(draft / "scenes")
+        (draft / "new").mkdir()
+        for scene in SCENES:
+            samples = synthesise(scene, TRAINING_LOCATIONS + TEST_LOCATIONS, 0, 2 * CLIP_SECONDS)
+            write_wav(draft / "new" / f"{scene}.wav", samples, SAMPLE_RATE)
+
+    model = train(folder / "scenes", folder / "model", epochs=EPOCHS, threads=threads)
+    evaluation = evaluate(model, folder / "scenes")
+    predictions = list(model.predict_many(folder / "new" / f"{scene}.wav" for scene in SCENES))
+    return Demo(folder, model, evaluation, predictions)
+
+
+def _write_dataset(folder: Path) -> None:
+    (folder / "audio").mkdir(parents=True)
+    locations = range(TRAINING_LOCATIONS + TEST_LOCATIONS)
+    with open(folder / "meta.csv", "w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["filename", "scene_label", "identifier", "split"])
+        for scene, location, take in product(SCENES, locations, range(TAKES)):
+            name = f"audio/{scene}-{location}-{take}.wav"
+            write_wav(folder / name, synthesise(scene, location, take, CLIP_SECONDS), SAMPLE_RATE)
+            split = "train" if location < TRAINING_LOCATIONS else "test"
+            table.writerow([name, scene, f"{scene}-{location}", split])

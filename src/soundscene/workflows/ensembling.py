@@ -1,0 +1,52 @@
+"""Join trained models into an ensemble."""
+
+import logging
+from collections.abc import Sequence
+
+from soundscene.datasets import Data, Relabel, load_dataset
+from soundscene.errors import UsageError
+from soundscene.evaluation.tuning import calibrate, validation_clips
+from soundscene.files import PathLike
+from soundscene.model import Model, ModelLike, check_destination, join, load
+from soundscene.systems import Fusion
+
+log = logging.getLogger(__name__)
+
+
+def ensemble(
+    models: Sequence[ModelLike],
+    out: PathLike,
+    *,
+    fusion: Fusion = "mean",
+    weights: Sequence[float] | None = None,
+    data: Data | None = None,
+    select: bool = False,
+    relabel: Relabel | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+) -> Model:
+    """Join models with the same classes. Their front ends may differ.
+
+    With `data`, the ensemble is calibrated on validation clips that no member trained on, and
+    `select` chooses members and weights on the same clips.
+    """
+    check_destination(out, overwrite=overwrite)
+    if not models:
+        raise UsageError("An ensemble needs models to join.")
+    if select and data is None:
+        raise UsageError("--select needs validation clips to choose on. Give --data.")
+    if select and weights is not None:
+        raise UsageError("--select chooses the weights itself. Leave out --weights.")
+    loaded = [load(model, threads=threads) for model in models]
+    joined = join(
+        loaded, weights=[1.0] * len(loaded) if weights is None else weights, fusion=fusion
+    )
+    if data is None:
+        log.warning(
+            "The ensemble is uncalibrated: its confidence is not a probability, and it never "
+            "says `unfamiliar`. Give --data to calibrate it."
+        )
+    else:
+        clips = validation_clips(joined, load_dataset(data, relabel=relabel))
+        joined = calibrate(joined, clips, select=select)
+    return joined.save(out, overwrite=overwrite)

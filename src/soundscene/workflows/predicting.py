@@ -1,0 +1,87 @@
+"""Predict files and folders, and write the results as they come."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from soundscene.audio import find_audio, is_audio_name
+from soundscene.errors import AudioError, UsageError, suggestion
+from soundscene.files import PathLike, growing_file
+from soundscene.model import ModelLike, Prediction, load
+from soundscene.progress import progress
+from soundscene.reports.predictions import FORMATS
+
+log = logging.getLogger(__name__)
+
+Audio = PathLike | Iterable[PathLike]
+
+
+def predict(
+    model: ModelLike, audio: Audio, *, threads: int | None = None, scheduler: str | None = None
+) -> Iterator[Prediction]:
+    """A prediction for each file, and for each recording in each folder, in order."""
+    return load(model, threads=threads).predict_many(recordings(audio), scheduler=scheduler)
+
+
+def write_predictions(
+    model: ModelLike,
+    audio: Audio,
+    out: PathLike | None = None,
+    *,
+    format: str | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+) -> int:
+    """Write to `out`, or to standard output. Returns how many files failed."""
+    ending = Path(out or "").suffix.lower().lstrip(".")
+    format = format or (ending if ending in FORMATS else "table")
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format}. {suggestion(format, FORMATS)}")
+    if out is not None and is_audio_name(out):
+        raise UsageError(f"--out {out} is the name of a recording. Name a table, such as out.csv.")
+    model, files = load(model, threads=threads), recordings(audio)
+    failed = 0
+    with (
+        growing_file(out, overwrite=overwrite) as stream,
+        progress("Predicting", len(files), shown=not stream.isatty()) as advance,
+    ):
+        write = FORMATS[format](stream, model.classes, files)
+        for prediction in model.predict_many(files, scheduler=scheduler):
+            if format.startswith("dcase"):
+                prediction = replace(prediction, file=_name_in_dataset(str(prediction.file)))
+            write(prediction)
+            stream.flush()
+            advance()
+            failed += prediction.status == "failed"
+            if message := prediction.error or prediction.warning:
+                log.warning("%s", message)
+    return failed
+
+
+def recordings(audio: Audio) -> list[str]:
+    paths = [audio] if isinstance(audio, str | os.PathLike) else list(audio)
+    found = find_audio(paths)
+    if found.passed_over:
+        log.info("Passed over %d files that are not audio.", found.passed_over)
+    if not found.files:
+        raise AudioError(f"There are no recordings in {', '.join(map(str, paths))}.")
+    return [str(file) for file in found.files]
+
+
+def _name_in_dataset(file: str) -> str:
+    """As a dataset's tables spell it, such as audio/0.wav; outside a dataset, as it was given."""
+    path = Path(os.path.abspath(file))
+    root = _dataset_root(path.parent)
+    return (path.relative_to(root) if root else Path(file)).as_posix()
+
+
+@lru_cache(maxsize=64)
+def _dataset_root(folder: Path) -> Path | None:
+    for root in (folder, *folder.parents[:2]):
+        if (root / "evaluation_setup").is_dir() or (root / "meta.csv").is_file():
+            return root
+    return None
