@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soundscene.datasets.cells import seconds_parser
 from soundscene.datasets.manifest import Clip
-from soundscene.datasets.table import Table, read_table, read_text
+from soundscene.datasets.table import Table, numbered_lines, read_table, read_text
 from soundscene.errors import DatasetError
 
 log = logging.getLogger(__name__)
@@ -93,10 +93,15 @@ def read_label_file(path: Path, recordings: list[Path], root: Path) -> list[Clip
 
 def _audacity_table(path: Path) -> Table:
     # Not CSV: Audacity quotes nothing, and a line that starts with \ holds frequencies.
-    lines = enumerate(re.split(r"\r\n?|\n", read_text(path)), start=1)
-    rows = {n: line for n, line in lines if line.strip() and not line.lstrip().startswith("\\")}
-    cells = [tuple(line.split("\t", 2)) for line in rows.values()]
+    lines = numbered_lines(read_text(path))
+    rows = {n: line for n, line in lines if not line.lstrip().startswith("\\")}
+    cells = [tuple(map(_unquoted, line.rstrip().split("\t", 2))) for line in rows.values()]
     return Table(path, "\t", (), {"start": 0, "end": 1, "annotation": 2}, cells, list(rows))
+
+
+def _unquoted(cell: str) -> str:
+    # A spreadsheet adds these quotes when it saves the file again.
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
 def _times(table: Table, start: str, end: str) -> tuple[list[float], list[float]]:

@@ -22,8 +22,8 @@ RELABEL_COLUMNS = {
 
 
 def label_key(label: str) -> str:
-    """Equal for labels that differ only by case, spaces or the way an accent is encoded."""
-    return "".join(unicodedata.normalize("NFC", label).casefold().split())
+    """Equal for labels that differ only by case, spaces or the way a letter is encoded."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def respellings(labels: Iterable[str]) -> dict[str, str]:

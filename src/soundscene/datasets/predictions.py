@@ -1,13 +1,14 @@
 """A system's output, read for scoring: a DCASE submission, or what `predict` wrote."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.datasets.cells import parse_probability
 from soundscene.datasets.clip_table import COLUMNS, file_names, read_labelled_files
-from soundscene.datasets.table import Table, heading_key, read_text, unprotect_cell
+from soundscene.datasets.table import Table, heading_key, numbered_lines, read_text, unprotect_cell
 from soundscene.errors import DatasetError
 from soundscene.files import PathLike
 
@@ -15,6 +16,8 @@ SCORE_PREFIX = "score:"
 NOT_CLASSES = frozenset(
     map(heading_key, ("", "confidence", "status", "error", "note", "notes", "comment", "comments"))
 ) | {heading_key(heading) for role in ("identifier", "device", "fold") for heading in COLUMNS[role]}
+
+_NUMERIC = re.compile(r"[\d.,-]|nan$|inf$", re.IGNORECASE)
 
 
 class Predicted(NamedTuple):
@@ -35,8 +38,7 @@ def read_predictions(path: PathLike) -> Submission:
     path = Path(path)
     text = read_text(path)
     if text.lstrip().startswith("{"):
-        lines = enumerate(text.split("\n"), start=1)
-        rows = [_from_json(path, line, number) for number, line in lines if line.strip()]
+        rows = [_from_json(path, line, number) for number, line in numbered_lines(text)]
     else:
         rows = _from_table(read_labelled_files(path, text=text))
     if not rows:
@@ -46,8 +48,11 @@ def read_predictions(path: PathLike) -> Submission:
 
 def _from_table(table: Table) -> list[Predicted]:
     columns = {name: table.parsed(at, parse_probability) for name, at in _classes(table).items()}
+    # Only a status can explain a missing label; elsewhere the file was cut short.
+    has_status = "status" in map(heading_key, table.header)
+    labels = table.cells("label") if has_status else table.filled("label")
     rows = []
-    for row, (name, label) in enumerate(zip(file_names(table), table.cells("label"), strict=True)):
+    for row, (name, label) in enumerate(zip(file_names(table), labels, strict=True)):
         scores = {c: score for c, column in columns.items() if (score := column[row]) is not None}
         if scores and (missing := [c for c in columns if c not in scores]):
             raise table.error(row, f"it has no score for {missing[0]}. Give all scores or none.")
@@ -72,9 +77,10 @@ def _classes(table: Table) -> dict[str, int]:
 
 
 def _is_class(table: Table, heading: str, at: int) -> bool:
-    if heading_key(heading) in NOT_CLASSES:
-        return heading in table.cells("label") and bool(heading)
-    return any(cell[:1] in set("0123456789.,-") for cell in table.cells(at))
+    """A column is a class's if it is named as a label is, or holds numbers and is nothing else."""
+    if heading and heading in table.cells("label"):
+        return True
+    return heading_key(heading) not in NOT_CLASSES and any(map(_NUMERIC.match, table.cells(at)))
 
 
 def _from_json(path: Path, line: str, number: int) -> Predicted:

@@ -17,6 +17,7 @@ from soundscene.errors import DatasetError, UsageError
 log = logging.getLogger(__name__)
 
 _place: Callable[[Clip], Hashable] = attrgetter("place")
+_span = attrgetter("path", "start", "end")
 
 
 class _Group(NamedTuple):
@@ -41,8 +42,9 @@ def training_clips(
     if manifest.has_split and not everything:
         held_out += [clip for clip in clips if clip.split == "test"]
         clips = [clip for clip in clips if clip.split in ("train", "validation")]
-    places = set(map(_place, held_out))
-    kept = [clip for clip in clips if clip.place not in places]
+    # A table may list one clip on both sides under two identifiers.
+    places, spans = set(map(_place, held_out)), set(map(_span, held_out))
+    kept = [clip for clip in clips if clip.place not in places and _span(clip) not in spans]
     if not kept:
         cause = (
             "every one shares its location with a held-out clip. Keep each location on one side"

@@ -112,6 +112,12 @@ def read_text(path: PathLike) -> str:
         ) from None
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, for files that are not CSV."""
+    lines = enumerate(io.StringIO(text, newline=""), start=1)
+    return ((number, line) for number, line in lines if line.strip())
+
+
 def read_table(
     path: PathLike,
     columns: Columns,
