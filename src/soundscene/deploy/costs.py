@@ -1,0 +1,106 @@
+"""What a model is, and what it costs to store and to run."""
+
+import time
+from dataclasses import asdict, astuple, dataclass, field
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from soundscene.audio import Window
+from soundscene.deploy.budgets import Verdict, check_budget_name, judge
+from soundscene.deploy.graphs import read_graph
+from soundscene.deploy.layers import Layer, count_layers
+from soundscene.model import Model, ModelLike, load
+from soundscene.model.familiarity import Familiarity
+from soundscene.model.network import Network
+from soundscene.model.spec import ModelSpec
+
+TIMING_SECONDS = 0.5
+FEWEST_TIMED_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Latency:
+    """The median time from the samples of one window to its scores."""
+
+    milliseconds: float
+    threads: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Info:
+    classes: list[str]
+    parameters: int  # as trained, before BatchNorm was folded into the convolutions
+    parameter_bytes: int  # all that the exported networks store
+    macs_per_second: int  # of convolutions and matrix products, on one second of audio
+    familiarity_bytes: int  # changes no score, so it is in neither `parameter_bytes` nor a budget
+    latency: Latency | None
+    budget: Verdict | None
+    layers: list[Layer] = field(repr=False)
+    spec: ModelSpec = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        spec = self.spec.model_dump(
+            mode="json", exclude={"members": {"__all__": {"files": True, "origin": {"history"}}}}
+        )
+        figures = {key: value for key, value in asdict(self).items() if key != "spec"}
+        for table, layer in zip(figures["layers"], self.layers, strict=True):
+            table |= {
+                "weights": layer.weights,
+                "parameters": layer.parameters,
+                "bytes": layer.bytes,
+            }
+        return {"system": self.spec.system} | figures | spec
+
+
+def info(
+    model: ModelLike,
+    *,
+    budget: str | None = None,
+    latency: bool = True,
+    threads: int | None = None,
+) -> Info:
+    """Count a model's exported graphs, time it, and hold it to a `budget` such as "dcase2024"."""
+    check_budget_name(budget)
+    model = load(model, threads=threads)
+    layers = []
+    for member, files in zip(model.spec.members, model.files, strict=True):
+        plane = member.planes[0]
+        second = np.zeros((1, len(member.planes), plane.bands, plane.frames(1.0)), np.float32)
+        network = read_graph(files["network"], member.name)
+        Network(files["network"], member.name)(second)  # A broken graph gets its usual message.
+        layers += count_layers(network, second, member.name)
+    familiarities = (Familiarity.from_bytes(files["familiarity"]) for files in model.files)
+    return Info(
+        classes=model.classes,
+        parameters=sum(member.parameters for member in model.spec.members),
+        parameter_bytes=sum(layer.bytes for layer in layers),
+        macs_per_second=sum(layer.macs for layer in layers),
+        familiarity_bytes=sum(4 * np.size(a) for each in familiarities for a in astuple(each)),
+        latency=_time(model) if latency else None,
+        budget=judge(layers, budget) if budget else None,
+        layers=layers,
+        spec=model.spec,
+    )
+
+
+def _time(model: Model) -> Latency:
+    planes = [plane for member in model.spec.members for plane in member.planes]
+    rate = max(plane.sample_rate for plane in planes)
+    channels = 1 + any(plane.view != "mono" for plane in planes)
+    shape = channels, round(rate * model.window_seconds)
+    noise = np.random.default_rng(0).standard_normal(shape, np.float32) / 10
+
+    def run() -> float:
+        began = time.perf_counter()
+        model.score_window(Window(noise, rate, 0.0, model.window_seconds), threads=model.threads)
+        return time.perf_counter() - began
+
+    run()  # The first run opens the networks.
+    seconds: list[float] = []
+    while len(seconds) < FEWEST_TIMED_RUNS or sum(seconds) < TIMING_SECONDS:
+        seconds.append(run())
+    return Latency(1000 * median(seconds), model.threads, len(seconds))
