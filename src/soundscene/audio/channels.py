@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from soundscene.audio.samples import dot
+
 # One step of 16-bit audio is -90.3 dBFS, and its dither -96. Quiet real scenes reach -73.
 SILENT_POWER = 10 ** (-90 / 10)
 DEAD_RATIO = 10 ** (-40 / 10)
 INVERTED_RATIO = 10 ** (-10 / 10)
-RUN_FRAMES = 8192  # OpenBLAS starts threads for dot products longer than 10,000.
 
 
 def channel_powers(samples: np.ndarray) -> np.ndarray:
     """The mean square of each channel about its mean: a constant offset is not sound."""
-    return np.array([_covariance(channel, channel) for channel in samples])
+    return np.array([_centred(channel)[2] for channel in samples])
 
 
 def first_two(samples: np.ndarray) -> np.ndarray:
@@ -24,11 +25,11 @@ def first_two(samples: np.ndarray) -> np.ndarray:
 
 def mono_weights(samples: np.ndarray) -> tuple[float, float]:
     """The shares of left and right in the mono mix of (2, frames)."""
-    left, right = channel_powers(samples)
+    (first, first_mean, left), (second, second_mean, right) = map(_centred, samples)
     weak, strong = sorted((left, right))
     if weak < strong * DEAD_RATIO or weak < SILENT_POWER <= strong:
         return (1.0, 0.0) if left > right else (0.0, 1.0)
-    shared = 2 * _covariance(samples[0], samples[1])
+    shared = 2 * (dot(first, second) / max(len(first), 1) - first_mean * second_mean)
     inverted = left + right + shared < (left + right - shared) * INVERTED_RATIO
     return (0.5, -0.5) if inverted else (0.5, 0.5)
 
@@ -50,18 +51,12 @@ def mix(left: np.ndarray, right: np.ndarray, weights: tuple[float, float]) -> np
     return mixed
 
 
-def _covariance(first: np.ndarray, second: np.ndarray) -> float:
-    frames = max(len(first), 1)
-    means = [float(np.einsum("i->", channel)) / frames for channel in (first, second)]
-    product = _dot(first, second) / frames
-    if abs(means[0] * means[1]) > abs(product) / 2:
-        # Under a large offset, float32 sums have lost the signal.
-        wide = [channel - channel.mean(dtype=np.float64) for channel in (first, second)]
-        return _dot(*wide) / frames
-    return product - means[0] * means[1]
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    whole = len(first) - len(first) % RUN_FRAMES
-    runs = np.vecdot(first[:whole].reshape(-1, RUN_FRAMES), second[:whole].reshape(-1, RUN_FRAMES))
-    return float(runs.sum(dtype=np.float64) + first[whole:] @ second[whole:])
+def _centred(channel: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The channel with no large offset, the mean that it still has, and its power about that."""
+    frames = max(len(channel), 1)
+    mean, square = float(np.einsum("i->", channel)) / frames, dot(channel, channel) / frames
+    if mean**2 > square * 0.99:
+        # Under such an offset, float32 sums have lost the signal.
+        channel = channel - channel.mean(dtype=np.float64)
+        return channel, 0.0, dot(channel, channel) / frames
+    return channel, mean, square - mean**2

@@ -1,7 +1,7 @@
 """Decode compressed audio, and the sound of videos, with FFmpeg through PyAV."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import BinaryIO
 
@@ -11,10 +11,11 @@ from av.container import InputContainer
 
 from soundscene.audio.decoder import Decoder, cut_short, damaged
 from soundscene.audio.frames import conform, gather, silence
-from soundscene.audio.identity import name_of
+from soundscene.audio.identity import name_of, read_at, size_of
 from soundscene.audio.mp3 import Mp3Decoder
 from soundscene.audio.mpeg import index_parts
 from soundscene.audio.samples import check_channels, checked_rate
+from soundscene.audio.tags import HEAD_BYTES, tag_bytes
 from soundscene.errors import AudioError
 
 # With any format or protocol allowed, a playlist named like a recording would open other files.
@@ -22,6 +23,7 @@ OPTIONS = {
     "format_whitelist": "wav,w64,flac,aiff,caf,au,nistsphere,wv,ape,tta,mp3,aac,ac3,eac3,"
     "ogg,amr,asf,mov,matroska,avi,mpegts,mpeg",
     "protocol_whitelist": "none",
+    "ignore_length": "1",  # of a WAV file, whose true end is found beforehand
 }
 # Timestamps there count samples, or milliseconds in Matroska. Elsewhere they may be estimates.
 SEEKABLE = {"flac", "ogg", "mov", "matroska", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta"}
@@ -31,23 +33,30 @@ CODEC_DELAY_SECONDS = 0.25  # By this much a lossy stream may be shorter than it
 MAX_GAP_SECONDS = 60
 
 
-class _Nameless:
-    """A file without its name, so that its content alone decides the format."""
+class _Excerpt:
+    """Part of a file, without its name, so that the content alone decides the format."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+    def __init__(self, file: BinaryIO, span: range) -> None:
+        self._file, self._span, self._position = file, span, 0
+
+    def read(self, count: int) -> bytes:
+        wanted = self._span[self._position : self._position + count]
+        data = read_at(self._file, wanted.start, len(wanted))
+        self._position += len(data)
+        return data
 
     def seek(self, offset: int, whence: int) -> int:
-        try:
-            return self._seek(offset, whence)
-        except (OSError, ValueError):  # A damaged header can point anywhere.
-            return -1
+        self._position = max(offset + (0, self._position, len(self._span))[whence], 0)
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
 
 
-def open_container(file: BinaryIO) -> InputContainer:
-    file.seek(0)
+def _open(file: BinaryIO, span: range) -> InputContainer:
     try:
-        return av.open(_Nameless(file), "r", container_options=OPTIONS, metadata_errors="replace")
+        excerpt = _Excerpt(file, span)
+        return av.open(excerpt, "r", container_options=OPTIONS, metadata_errors="replace")
     except (av.FFmpegError, EOFError) as error:
         raise AudioError(
             f"{name_of(file.name)} is not audio in a known format, or its header is damaged. "
@@ -57,25 +66,35 @@ def open_container(file: BinaryIO) -> InputContainer:
 
 def read_tags(file: BinaryIO) -> dict[str, str]:
     """The tags of the container and of its first audio stream."""
-    with suppress(AudioError), open_container(file) as container:
+    with suppress(AudioError), _open(file, range(size_of(file))) as container:
         streams = container.streams.audio
         return {**(streams[0].metadata if streams else {}), **container.metadata}
     return {}
 
 
-def compressed_decoder(file: BinaryIO) -> Decoder:
-    container = open_container(file)
-    if container.format.name == "mp3" and (parts := index_parts(file)):
-        container.close()
-        return Mp3Decoder(file, parts)
-    return ContainerDecoder(file, container)
+@contextmanager
+def compressed_decoder(file: BinaryIO, end: int) -> Iterator[Decoder]:
+    """A decoder for the first `end` bytes of the file."""
+    # FFmpeg does not look past a large tag, such as one with a picture, to tell the format.
+    span = range(tag_bytes(read_at(file, 0, HEAD_BYTES)), end)
+    with ExitStack() as containers:
+
+        def reopen() -> InputContainer:
+            containers.close()
+            return containers.enter_context(_open(file, span))
+
+        container = reopen()
+        parts = index_parts(file) if container.format.name == "mp3" else []
+        yield Mp3Decoder(file, parts) if parts else ContainerDecoder(container, reopen, file.name)
 
 
 class ContainerDecoder:
     """The first audio stream that FFmpeg can decode."""
 
-    def __init__(self, file: BinaryIO, container: InputContainer) -> None:
-        self._file, self._name = file, name_of(file.name)
+    def __init__(
+        self, container: InputContainer, reopen: Callable[[], InputContainer], path: str
+    ) -> None:
+        self._open, self._name = reopen, name_of(path)
         self._format = container.format.name.split(",")[0]
         self.problems: list[str] = []
         self._lost_seconds = 0.0
@@ -130,19 +149,22 @@ class ContainerDecoder:
 
     def _reopen(self) -> av.AudioStream:
         self._unread, self._lost_seconds = None, 0.0
-        return self._stream(open_container(self._file))
+        return self._stream(self._open())
 
     def _stream(self, container: InputContainer) -> av.AudioStream:
         for stream in container.streams.audio:
             if stream.codec_context is not None:
                 stream.codec_context.thread_count = 1
+                if self._format == "flac":  # Unchecked, a damaged frame decodes as loud noise.
+                    stream.codec_context.options = {"err_detect": "crccheck+explode"}
                 return stream
         cause = "audio in an unknown encoding" if container.streams.audio else "no audio track"
         raise AudioError(f"{self._name} has {cause}. Use a recording in WAV, FLAC, MP3 or AAC.")
 
     def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
         """The stream's frames, with silence in place of those that are lost between others."""
-        expected, failed_seconds = None, 0.0
+        expected: int | None = None
+        failed_seconds = 0.0
         for packet in self._packets(stream):
             try:
                 frames = stream.decode(packet)
@@ -153,9 +175,14 @@ class ContainerDecoder:
             for frame in frames:
                 gap, failed_seconds = failed_seconds, 0.0
                 # FLAC's parser drops a damaged frame without a word; only the timestamps tell.
-                if self._format == "flac" and frame.pts is not None:
-                    gap = 0 if expected is None else (frame.pts - expected) / frame.sample_rate
-                    expected = frame.pts + frame.samples
+                if self._format == "flac":
+                    pts = expected if frame.pts is None else frame.pts
+                    gap = (
+                        0
+                        if pts is None or expected is None
+                        else (pts - expected) / frame.sample_rate
+                    )
+                    expected = None if pts is None else pts + frame.samples
                 if gap > 0:
                     self._lost_seconds += gap
                     filled = round(min(gap, MAX_GAP_SECONDS) * frame.sample_rate)

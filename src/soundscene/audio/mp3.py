@@ -72,6 +72,5 @@ def _losses(parts: list[Part]) -> list[str]:
             continue
         claimed += frames * frame_seconds
         if part.lost_bytes and (part.claimed_frames or frames + 1) > frames:
-            frame_bytes = (part.offsets[-1] - part.offsets[0]) / frames or MAX_FRAME_BYTES
-            lost += max(part.lost_bytes / frame_bytes, 1) * frame_seconds
+            lost += max(frames * part.lost_bytes / part.frame_bytes, 1) * frame_seconds
     return [cut_short(found, claimed)] * (claimed > found) + [damaged(lost)] * (lost > 0)

@@ -42,12 +42,13 @@ class Part:
     claimed_frames: int | None = None
     delay: int = 0
     padding: int = 0
+    frame_bytes: int = 0
     lost_bytes: int = 0
 
     @property
     def samples(self) -> int:
-        missing = max((self.claimed_frames or 0) - len(self.offsets), 0)
-        padding = max(self.padding - missing * self.form.frame_samples, 0)
+        # The padding lies at the end that the encoder wrote, which a cut or a join has moved.
+        padding = self.padding if self.claimed_frames in (None, len(self.offsets)) else 0
         return max(len(self.offsets) * self.form.frame_samples - self.delay - padding, 0)
 
 
@@ -76,6 +77,7 @@ def index_parts(file: BinaryIO) -> list[Part]:
         header = parse_header(head[:4])
         if header and offset + header[1] <= size:
             _add_frame(parts, file, offset, header[0], head)
+            parts[-1].frame_bytes += header[1]
             offset += header[1]
         elif length := tag_bytes(head):
             offset += length

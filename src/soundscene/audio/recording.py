@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO
 
 import numpy as np
 
@@ -58,6 +57,7 @@ class Recording:
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
         """float32 (channels, n), from frame `start` up to frame `stop` or the end."""
+        self.frames = 0
         with reading(self.name):
             for position, block in self._decoder.read(start):
                 if stop is not None:
@@ -74,9 +74,9 @@ class Recording:
 def open_audio(source: Source, *, sample_rate: int | None = None) -> Iterator[Recording]:
     """Open a file, whose content decides its format and rate, or an array at `sample_rate`."""
     if isinstance(source, str | os.PathLike):
-        with open_bytes(source) as file:
+        with ExitStack() as stack:
             with reading(source):
-                recording = _open_file(file, source)
+                recording = _open_file(source, stack)
             yield recording
     else:
         yield Recording(_ArrayDecoder(source, sample_rate))
@@ -90,7 +90,8 @@ def probe(path: PathLike) -> AudioInfo:
         return AudioInfo(rate, recording.channels, frames, frames / rate, recording.warning)
 
 
-def _open_file(file: BinaryIO, path: PathLike) -> Recording:
+def _open_file(path: PathLike, stack: ExitStack) -> Recording:
+    file = stack.enter_context(open_bytes(path))
     if not size_of(file):
         raise AudioError(f"{name_of(path)} is empty (0 bytes). Copy or record it again.")
     layout = wav_layout(file) if is_wav(file) else None
@@ -100,7 +101,8 @@ def _open_file(file: BinaryIO, path: PathLike) -> Recording:
     from soundscene.audio.container import compressed_decoder
 
     problems = header_problems(layout, layout.bytes_per_second) if layout else []
-    return Recording(compressed_decoder(file), path, problems)
+    end = layout.offset + layout.audio_bytes if layout else size_of(file)
+    return Recording(stack.enter_context(compressed_decoder(file, end)), path, problems)
 
 
 class _ArrayDecoder:

@@ -2,8 +2,9 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from soundscene.audio.identity import name_of, read_at, remembered, size_of
 from soundscene.audio.tags import HEAD_BYTES, TAG_STARTS, tag_bytes
@@ -18,7 +19,7 @@ METADATA_IDS = (
 )
 TRAILER_BYTES = 2**23
 MAX_CHUNKS = 10_000
-_CHUNK_ID = re.compile(rb"[\w ]{4}")
+_CHUNK_ID = re.compile(rb"[ -~]{4}")
 _PADDING_OR_TEXT = re.compile(rb"[\0\t\r\n -~]*")
 
 
@@ -36,6 +37,13 @@ class WavLayout:
     joined_bytes: int  # of another WAV file, appended to this one
 
 
+class _Chunk(NamedTuple):
+    id: bytes
+    body: int
+    length: int
+    end: int
+
+
 def is_wav(file: BinaryIO) -> bool:
     head = read_at(file, 0, 12)
     return head[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and head[8:] == b"WAVE"
@@ -47,18 +55,19 @@ def wav_layout(file: BinaryIO) -> WavLayout:
     if read_at(file, 0, 4) == b"RIFX":
         raise AudioError(f"{name} is a big-endian WAV file. Convert it to ordinary WAV or FLAC.")
     chunks = _header_chunks(file)
-    form = read_at(file, chunks[b"fmt "][0], 26) if b"fmt " in chunks else b""
+    form = read_at(file, chunks[b"fmt "].body, 26) if b"fmt " in chunks else b""
     if b"data" not in chunks or len(form) < 16:
         raise AudioError(f"{name} has a damaged WAV header, and no audio. Copy or export it again.")
     encoding, channels, rate, bytes_per_second, block, bits = struct.unpack_from("<HHIIHH", form)
     if encoding == EXTENSIBLE:
         encoding = int.from_bytes(form[24:], "little")
-    offset, length = chunks[b"data"]
+    _, offset, length, _ = chunks[b"data"]
     claimed = None if length in OPEN_LENGTHS else length
     if claimed is None and b"ds64" in chunks:
-        claimed = int.from_bytes(read_at(file, chunks[b"ds64"][0] + 8, 8), "little")
+        claimed = int.from_bytes(read_at(file, chunks[b"ds64"].body + 8, 8), "little")
     end = _audio_end(file, offset, claimed)
-    joined = size_of(file) - end if b"RIFF" in read_at(file, end, 5) else 0
+    after = _chunks(file, _past_padding(file, end, end - offset))
+    joined = next((size_of(file) - chunk.body + 8 for chunk in after if chunk.id == b"RIFF"), 0)
     return WavLayout(
         encoding,
         channels,
@@ -73,17 +82,28 @@ def wav_layout(file: BinaryIO) -> WavLayout:
     )
 
 
-def _header_chunks(file: BinaryIO) -> dict[bytes, tuple[int, int]]:
-    """The offset and length of each chunk's body, until both format and data are found."""
-    chunks: dict[bytes, tuple[int, int]] = {}
-    offset = 12
+def _chunks(file: BinaryIO, offset: int) -> Iterator[_Chunk]:
+    """The chunks and tags from `offset` on, for as long as they look like any."""
     for _ in range(MAX_CHUNKS):
-        head = read_at(file, offset, 8)
-        if len(head) < 8 or {b"fmt ", b"data"} <= chunks.keys():
+        head = read_at(file, offset, HEAD_BYTES)
+        if length := tag_bytes(head):
+            chunk = _Chunk(b"id3 ", offset, length, offset + length)
+        elif len(head) >= 8 and _CHUNK_ID.match(head):
+            length = int.from_bytes(head[4:8], "little")
+            end = _past_padding(file, offset + 8 + length, length)
+            chunk = _Chunk(head[:4], offset + 8, length, end)
+        else:
+            return
+        yield chunk
+        offset = chunk.end
+
+
+def _header_chunks(file: BinaryIO) -> dict[bytes, _Chunk]:
+    chunks = {}
+    for chunk in _chunks(file, 12):
+        chunks[chunk.id] = chunk
+        if {b"fmt ", b"data"} <= chunks.keys():
             break
-        length = int.from_bytes(head[4:], "little")
-        chunks[head[:4]] = offset + 8, length
-        offset = _past_padding(file, offset + 8 + length, length)
     return chunks
 
 
@@ -121,16 +141,5 @@ def _is_filler(file: BinaryIO, offset: int) -> bool:
 
 def _chunks_reach_end(file: BinaryIO, offset: int) -> bool:
     """Whether chunks and tags run from here to the end of the file, which audio never does."""
-    size = size_of(file)
-    for _ in range(MAX_CHUNKS):
-        if offset >= size:
-            return offset <= size + 1
-        head = read_at(file, offset, HEAD_BYTES)
-        if length := tag_bytes(head):
-            offset += length
-        elif _CHUNK_ID.match(head):
-            length = int.from_bytes(head[4:8], "little")
-            offset = _past_padding(file, offset + 8 + length, length)
-        else:
-            break
-    return False
+    end = max((chunk.end for chunk in _chunks(file, offset)), default=offset)
+    return 0 <= end - size_of(file) <= 1

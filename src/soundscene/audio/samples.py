@@ -12,6 +12,7 @@ MIN_SAMPLE_RATE = 1_000
 MAX_SAMPLE_RATE = 1_000_000
 MAX_CHANNELS = 64
 MAX_MAGNITUDE = 1e12  # The power spectrum of anything larger could overflow float32.
+RUN_FRAMES = 8192  # OpenBLAS starts threads for dot products longer than 10,000.
 
 
 def as_samples(array: np.ndarray) -> np.ndarray:
@@ -20,7 +21,10 @@ def as_samples(array: np.ndarray) -> np.ndarray:
     (frames,) is one channel. An array with more rows than there can be channels is taken for
     (frames, channels).
     """
-    array = np.asarray(array)
+    try:
+        array = np.asarray(array)
+    except ValueError as error:
+        raise AudioError(f"{ARRAY_NAME} has rows of unequal length. Trim them to one.") from error
     if array.dtype.kind not in "fiu":
         raise AudioError(f"{ARRAY_NAME} holds {array.dtype.name} values. Pass floats or integers.")
     if array.ndim not in (1, 2) or (array.ndim == 2 and min(array.shape) > MAX_CHANNELS):
@@ -32,8 +36,9 @@ def as_samples(array: np.ndarray) -> np.ndarray:
     if not 1 <= len(array) <= MAX_CHANNELS:
         array = array.T
     if array.dtype.kind == "f":
-        check_values(array, ARRAY_NAME)
-        return np.ascontiguousarray(array, dtype=np.float32)
+        samples = np.ascontiguousarray(array) if array.dtype == np.float32 else to_float(array)
+        check_values(samples, ARRAY_NAME)
+        return samples
     # Python's integers become int64, whatever depth they were recorded at.
     if array.itemsize == 8 and 0 < peak(array) <= 2**32:
         raise AudioError(
@@ -59,8 +64,18 @@ def peak(samples: np.ndarray) -> float:
     return max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
 
 
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    """The dot product of two long vectors, on one core and without float32's drift."""
+    whole = len(first) - len(first) % RUN_FRAMES
+    runs = np.vecdot(first[:whole].reshape(-1, RUN_FRAMES), second[:whole].reshape(-1, RUN_FRAMES))
+    return float(runs.sum(dtype=np.float64) + first[whole:] @ second[whole:])
+
+
 def check_values(samples: np.ndarray, name: str) -> None:
-    if not peak(samples) <= MAX_MAGNITUDE:
+    flat = samples.ravel("K")
+    with np.errstate(all="ignore"):
+        energy = dot(flat, flat)
+    if not (energy <= MAX_MAGNITUDE**2 or peak(flat) <= MAX_MAGNITUDE):
         raise AudioError(
             f"{name} has samples that are NaN, infinite or far beyond full scale. "
             "Repair or remove them."

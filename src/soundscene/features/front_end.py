@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from soundscene.audio import Window, as_samples, mono_weights, resample
 from soundscene.audio.channels import mix
 from soundscene.audio.samples import ARRAY_NAME, checked_rate, peak
 from soundscene.errors import AudioError
+from soundscene.features.banded import Banded
 from soundscene.features.mel import MelScale
 from soundscene.features.plane import Part, Plane, mel_filterbank, stft_window
-from soundscene.features.stft import stft_blocks
+from soundscene.features.stft import power_of, stft_blocks
 
 Weights = tuple[float, float]
 """The shares of left and right in a signal."""
@@ -43,22 +44,22 @@ def make_planes(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarr
     def signal(sample_rate: int, weights: Weights) -> np.ndarray:
         return resample(mix(samples[0], samples[-1], weights), window.sample_rate, sample_rate)
 
-    by_stft: dict[tuple[int, int, int], dict[Weights, list[Plane]]] = defaultdict(dict)
+    by_stft: dict[tuple[int, int, int], dict[Weights, set[Plane]]] = defaultdict(dict)
     for plane in planes:
         by_signal = by_stft[plane.sample_rate, plane.n_fft, plane.hop]
-        by_signal.setdefault(weights_of(plane.view), []).append(plane)
-    images = {}
+        by_signal.setdefault(weights_of(plane.view), set()).add(_shared(plane))
+    powers = {}
     for by_signal in by_stft.values():
-        images.update(_mel_powers(by_signal, signal))
+        powers.update(_mel_powers(by_signal, signal))
 
     wants_peak = any(plane.gain == "peak" for plane in planes)
     peak_gain = max(peak(samples), SMALLEST_PEAK) ** -2 if wants_peak else 1.0
-    for plane, image in images.items():
-        if plane.gain == "peak":
-            image *= peak_gain
-        image += plane.floor
-        np.log(image, out=image)
-    return {plane: images[plane] for plane in planes}
+    images = {}
+    for plane in planes:
+        power = powers[weights_of(plane.view), _shared(plane)]
+        image = (power * peak_gain if plane.gain == "peak" else power) + np.float32(plane.floor)
+        images[plane] = np.log(image, out=image)
+    return images
 
 
 def log_mel(
@@ -82,72 +83,78 @@ def hpss_log_mel(
 
 def _by_channel(samples: np.ndarray, rate: int, parts: list[Part], **settings: Any) -> np.ndarray:
     rate = checked_rate(rate, ARRAY_NAME)
-    planes = [Plane(sample_rate=rate, part=part, **settings) for part in parts]
+    planes = [_plane(sample_rate=rate, part=part, **settings) for part in parts]
     windows = [Window(row[None], rate, 0.0, len(row) / rate) for row in as_samples(samples)]
     return np.stack([image for window in windows for image in make_planes(window, planes).values()])
 
 
 def _mel_powers(
-    by_signal: dict[Weights, list[Plane]], signal: Callable[[int, Weights], np.ndarray]
-) -> dict[Plane, np.ndarray]:
+    by_signal: dict[Weights, set[Plane]], signal: Callable[[int, Weights], np.ndarray]
+) -> dict[tuple[Weights, Plane], np.ndarray]:
     """The mel power of planes that have one rate and one STFT."""
-    stft = next(iter(by_signal.values()))[0]
+    stft = next(plane for planes in by_signal.values() for plane in planes)
     # The STFT is linear: those of left and right give any further mix for one addition.
     bases = list(by_signal) if len(by_signal) <= 2 else [VIEWS["left"], VIEWS["right"]]
     signals = [signal(stft.sample_rate, weights) for weights in bases]
     frames = 1 + len(signals[0]) // stft.hop
-    sums = {weights: _MelSums(planes, frames) for weights, planes in by_signal.items()}
-    for spectra in zip(
-        *(stft_blocks(row, _window(stft), stft.hop) for row in signals), strict=True
-    ):
-        parts = [spectrum.view(np.float32) for spectrum in spectra]
-        mixed = {weights: mix(parts[0], parts[-1], weights) for weights in sums.keys() - bases}
-        for weights, spectrum in (mixed | dict(zip(bases, parts, strict=True))).items():
+    sums = {
+        weights: _MelSums(planes, stft.n_fft // 2 + 1, frames)
+        for weights, planes in by_signal.items()
+    }
+    for spectra in zip(*(stft_blocks(x, _window(stft), stft.hop) for x in signals), strict=True):
+        # Mixes first, because taking a spectrum's power overwrites it.
+        for weights in sums.keys() - bases:
+            sums[weights].add(power_of(mix(spectra[0], spectra[1], weights)))
+        for weights, spectrum in zip(bases, spectra, strict=True):
             if weights in sums:
-                sums[weights].add(np.square(spectrum, out=spectrum))
-    return {plane: image for each in sums.values() for plane, image in each.finish().items()}
+                sums[weights].add(power_of(spectrum))
+    return {
+        (weights, plane): power
+        for weights, each in sums.items()
+        for plane, power in each.finish().items()
+    }
 
 
 class _MelSums:
     """Collects the mel power of one signal's planes, block by block."""
 
-    def __init__(self, planes: list[Plane], frames: int) -> None:
-        self._separated = [plane for plane in planes if plane.part != "full"]
-        self._images = {
-            plane: np.empty((plane.bands, frames), np.float32)
-            for plane in planes
-            if plane.part == "full"
-        }
-        bins = planes[0].n_fft // 2 + 1 if self._separated else 0
-        self._power = np.empty((bins, frames), np.float32)
+    def __init__(self, planes: set[Plane], bins: int, frames: int) -> None:
+        self._images = {plane: np.empty((plane.bands, frames), np.float32) for plane in planes}
+        self._separates = any(plane.part != "full" for plane in planes)
+        self._power = np.empty((bins, frames * self._separates), np.float32)
         self._done = 0
 
-    def add(self, squares: np.ndarray) -> None:
-        """Take (bins, 2 × n): the squares of real and imaginary parts, side by side."""
-        block = np.s_[:, self._done : self._done + squares.shape[1] // 2]
-        self._done = block[1].stop
+    def add(self, power: np.ndarray) -> None:
+        frames = slice(self._done, self._done + power.shape[1])
+        self._done = frames.stop
         for plane, image in self._images.items():
-            # Adding the pairs is slow, and there are fewer of them after the filterbank.
-            bands = _filterbank(plane) @ squares
-            np.add(bands[:, ::2], bands[:, 1::2], out=image[block])
-        if self._separated:
-            np.add(squares[:, ::2], squares[:, 1::2], out=self._power[block])
+            if plane.part == "full":
+                _filterbank(plane).multiply(power, out=image[:, frames])
+        if self._separates:
+            self._power[:, frames] = power
 
     def finish(self) -> dict[Plane, np.ndarray]:
-        if self._separated:
+        if self._separates:
             # Imported late: Numba takes longer to load than most predictions take.
             from soundscene.features.hpss import separate
 
             parts = dict(zip(("harmonic", "percussive"), separate(self._power), strict=True))
-            for plane in self._separated:
-                self._images[plane] = _filterbank(plane) @ parts[plane.part]
+            for plane, image in self._images.items():
+                if plane.part != "full":
+                    _filterbank(plane).multiply(parts[plane.part], out=image)
         return self._images
 
 
+_plane = lru_cache(256, typed=True)(Plane)
 _window = lru_cache(256)(stft_window)
 
 
 @lru_cache(256)
-def _filterbank(plane: Plane) -> csr_array:
-    # A bin feeds two bands at most. A sparse product also keeps clear of BLAS and its threads.
-    return csr_array(mel_filterbank(plane))
+def _shared(plane: Plane) -> Plane:
+    """One plane for all that have the same mel power, given the same signal."""
+    return replace(plane, view="mono", gain="none", floor=1.0, upmix=False)
+
+
+@lru_cache(256)
+def _filterbank(plane: Plane) -> Banded:
+    return Banded(mel_filterbank(plane))

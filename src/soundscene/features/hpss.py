@@ -42,42 +42,51 @@ def _compiled(signature: str) -> Callable[[Callable[..., None]], Any]:
     return compile_
 
 
+@_compiled("void(int32[::1], int32[::1], int32[::1], int32[::1])")
+def _replace(ranked: np.ndarray, old: np.ndarray, new: np.ndarray, out: np.ndarray) -> None:
+    """In each lane's sorted window, swap one value for another, without a branch.
+
+    `ranked` and `out` are (KERNEL + 2) × LANES, between a row of −1 and one of the largest int.
+    """
+    for rank in range(KERNEL):
+        for lane in range(LANES):
+            at = rank * LANES + lane
+            below, here, above = ranked[at], ranked[at + LANES], ranked[at + 2 * LANES]
+            leaving = old[lane]
+            kept_below = below if below < leaving else here
+            kept_here = here if here < leaving else above
+            out[at + LANES] = max(kept_below, min(kept_here, new[lane]))
+
+
 @_compiled("void(int32[:, ::1], int64[::1], int32[:, ::1], boolean)")
 def _running_median(values: np.ndarray, order: np.ndarray, out: np.ndarray, in_rows: bool) -> None:
     """The exact median of KERNEL neighbours within each row, or else within each column.
 
-    LANES lines go side by side, each with its sorted window, which is updated without a branch.
+    LANES lines go side by side, so that the work on their sorted windows vectorises.
     """
     lines = values.shape[0] if in_rows else values.shape[1]
     tile = np.zeros((KERNEL + len(order), LANES), np.int32)
-    ranked = np.empty(KERNEL * LANES, np.int32)
+    ranked = np.empty((2, (KERNEL + 2) * LANES), np.int32)
     for first in range(0, lines, LANES):
         lanes = min(LANES, lines - first)
-        # The window starts full of zeros, which the first KERNEL steps push out.
-        tile[:KERNEL] = 0
+        # The windows start full of zeros, which the first KERNEL steps push out.
         ranked[:] = 0
+        ranked[:, :LANES] = -1
+        ranked[:, -LANES:] = 2**31 - 1
         for step in range(len(order)):
-            leaving, entering = tile[step], tile[KERNEL + step]
+            entering = tile[KERNEL + step]
             if in_rows:
-                column = values[first:, np.uint64(order[step])]
+                column = values[first:, order[step]]
                 for lane in range(lanes):
                     entering[lane] = column[lane]
             else:
                 row = values[order[step], first:]
                 for lane in range(lanes):
                     entering[lane] = row[lane]
-            for lane in range(LANES):
-                old, new = leaving[lane], entering[lane]
-                below, here = np.int32(0), ranked[lane]
-                for rank in range(KERNEL - 1):
-                    above = ranked[(rank + 1) * LANES + lane]
-                    kept = here if here < old else above
-                    ranked[rank * LANES + lane] = max(below, min(kept, new))
-                    below, here = kept, above
-                ranked[(KERNEL - 1) * LANES + lane] = max(below, new)
+            _replace(ranked[step & 1], tile[step], entering, ranked[~step & 1])
             if step < KERNEL - 1:
                 continue
-            medians = ranked[KERNEL // 2 * LANES :]
+            medians = ranked[~step & 1, (KERNEL // 2 + 1) * LANES :]
             if in_rows:
                 column = out[first:, step - KERNEL + 1]
                 for lane in range(lanes):
