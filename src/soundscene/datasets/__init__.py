@@ -2,8 +2,8 @@
 
 from soundscene.datasets.checking import CheckReport, check
 from soundscene.datasets.download import Download, fetch
-from soundscene.datasets.labels import Relabel, label_key, read_relabel
-from soundscene.datasets.layouts import Data, load_dataset
+from soundscene.datasets.labels import Relabel, read_relabel, translation
+from soundscene.datasets.layouts import Data, load_dataset, spelled_like
 from soundscene.datasets.manifest import Clip, Manifest, Place, Split
 from soundscene.datasets.predictions import Predicted, Submission, read_predictions
 from soundscene.datasets.splits import held_out_clips, training_clips, validation_split, with_folds
@@ -24,13 +24,14 @@ __all__ = [
     "check",
     "fetch",
     "held_out_clips",
-    "label_key",
     "load_dataset",
     "protect_cell",
     "read_predictions",
     "read_relabel",
     "read_table",
+    "spelled_like",
     "training_clips",
+    "translation",
     "validation_split",
     "with_folds",
 ]

@@ -36,6 +36,17 @@ def respellings(labels: Iterable[str]) -> dict[str, str]:
     return {label: new for label in counts if (new := chosen[label_key(label)]) != label}
 
 
+def translation(
+    names: Iterable[str], into: Iterable[str], relabel: Relabel | None = None
+) -> dict[str, str]:
+    """Each name, relabelled, and then spelled as it is among `into` if it is there."""
+    pairs = {} if relabel is None else read_relabel(relabel)
+    targets = {label_key(old): new for old, new in pairs.items()}
+    spellings = {label_key(label): label for label in into}
+    relabelled = {name: targets.get(label_key(name), name) for name in names}
+    return {name: spellings.get(label_key(new), new) for name, new in relabelled.items()}
+
+
 def read_relabel(relabel: Relabel) -> dict[str, str]:
     """Old label → new label, from `tau3`, a table of two columns or a mapping."""
     if isinstance(relabel, Mapping):
@@ -63,12 +74,11 @@ def _is_pair(row: Row) -> bool:
 def relabelling(classes: Iterable[str], relabel: Relabel) -> dict[str, str]:
     """The new label of each class. A class that the map does not name keeps its own."""
     pairs, classes = read_relabel(relabel), list(classes)
-    targets = {label_key(old): new for old, new in pairs.items()}
-    known = {*targets, *map(label_key, pairs.values())}
+    known = {label_key(label) for pair in pairs.items() for label in pair}
     kept = [label for label in classes if label_key(label) not in known]
     if kept == classes:
         hint = suggestion(next(iter(pairs), ""), classes)
         raise DatasetError(f"The relabel map names none of the dataset's classes. {hint}")
     if kept:
         log.info("Not in the relabel map, so left as they are: %s.", ", ".join(kept))
-    return {label: targets.get(label_key(label), label) for label in classes}
+    return translation(classes, (), pairs)

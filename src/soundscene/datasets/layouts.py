@@ -14,7 +14,7 @@ from soundscene.datasets import tau
 from soundscene.datasets.clip_table import read_clip_table
 from soundscene.datasets.folders import read_folder, read_one_label_file
 from soundscene.datasets.label_files import is_label_file
-from soundscene.datasets.labels import Relabel, relabelling, respellings
+from soundscene.datasets.labels import Relabel, relabelling, respellings, translation
 from soundscene.datasets.manifest import Clip, Manifest, Place
 from soundscene.errors import DatasetError, UsageError, suggestion
 from soundscene.files import PathLike
@@ -38,6 +38,11 @@ def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
         if relabel is not None:
             manifest = _respelled(_renamed(manifest, relabelling(manifest.classes, relabel)))
         return replace(manifest, official=tau.recognise(manifest.clips))
+
+
+def spelled_like(manifest: Manifest, classes: Iterable[str]) -> Manifest:
+    """The same clips, with `Park` written `park` if that is how a model's `classes` have it."""
+    return _renamed(manifest, translation(manifest.classes, classes))
 
 
 def sources_of(data: PathLike | Sequence[PathLike]) -> list[PathLike]:

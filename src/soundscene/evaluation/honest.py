@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, read_relabel
+from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, translation
 from soundscene.errors import DatasetError
 from soundscene.evaluation.hearing import hear_clips
 from soundscene.evaluation.result import Evaluation, Outcome, measure, relabelled
@@ -28,10 +28,10 @@ def evaluate(
     Clips that shaped the model, and others from their locations, are left out and counted.
     """
     model = load(model, threads=threads)
-    mapping = read_relabel(relabel) if relabel else {}
     manifest = load_dataset(data, relabel=relabel)
+    mapping = translation(model.classes, manifest.classes, relabel)
     candidates = held_out_clips(manifest, fold=fold)
-    known_classes = {mapping.get(name, name) for name in model.classes}
+    known_classes = set(mapping.values())
     unknown = sorted({clip.label for clip in candidates} - known_classes)
     if known_classes.isdisjoint(clip.label for clip in candidates):
         raise DatasetError(

@@ -87,14 +87,14 @@ def measure(outcomes: Sequence[Outcome], *, trained_devices: Collection[str] = (
 def relabelled(outcome: Outcome, mapping: Mapping[str, str]) -> Outcome:
     """Fold the predicted classes as the true ones were; merged classes add their probabilities."""
     label = outcome.label and mapping.get(outcome.label, outcome.label)
-    if not outcome.scores or all(mapping.get(name, name) == name for name in outcome.scores):
+    if not outcome.scores:
         return outcome._replace(label=label)
     scores: dict[str, float] = defaultdict(float)
     for name, score in outcome.scores.items():
         scores[mapping.get(name, name)] += score
-    return outcome._replace(
-        label=label and max(scores, key=scores.__getitem__), scores=dict(scores)
-    )
+    if label and len(scores) < len(outcome.scores):
+        label = max(scores, key=scores.__getitem__)
+    return outcome._replace(label=label, scores=dict(scores))
 
 
 def _numbered(

@@ -11,7 +11,7 @@ from soundscene.datasets import (
     held_out_clips,
     load_dataset,
     read_predictions,
-    read_relabel,
+    translation,
 )
 from soundscene.errors import DatasetError, suggestion
 from soundscene.evaluation.result import Evaluation, Outcome, measure, relabelled
@@ -28,7 +28,6 @@ def score(
     relabel: Relabel | None = None,
 ) -> Evaluation:
     """Each clip of `fold`, else of the test split, else of `data`, must have exactly one row."""
-    mapping = read_relabel(relabel) if relabel else {}
     manifest = load_dataset(data, relabel=relabel)
     clips = held_out_clips(manifest, fold=fold)
     wanted = {clip.path: clip for clip in clips}
@@ -39,6 +38,8 @@ def score(
         )
 
     rows = read_predictions(predictions).rows
+    said = {name for row in rows for name in (row.label, *(row.scores or ())) if name}
+    mapping = translation(said, manifest.classes, relabel)
     by_base_name: dict[str, dict[str, Clip]] = defaultdict(dict)
     for clip in manifest.clips:
         by_base_name[_parts(clip.path)[-1]][clip.path] = clip
@@ -46,16 +47,15 @@ def score(
     lines: dict[str, int] = {}
     for name, label, scores, line in rows:
         namesakes = list(by_base_name.get(_parts(name)[-1], {}).values())
-        path = _best_match(name, namesakes, f"{predictions}, line {line}")
+        path = _best_match(name, namesakes, f"{predictions}, row {line}")
         if path not in wanted:
             continue
         if path in lines:
             raise DatasetError(
-                f"{predictions} has two rows for {name}, on lines {lines[path]} and {line}. "
-                "Remove one."
+                f"{predictions} lists {name} twice, in rows {lines[path]} and {line}. Remove one."
             )
-        if scores is not None and (min(scores.values()) < 0 or not sum(scores.values()) > 0):
-            raise DatasetError(f"{predictions}, line {line}: the scores are not probabilities.")
+        if scores and not any(scores.values()):
+            raise DatasetError(f"{predictions}, row {line}: every score is zero.")
         lines[path] = line
         outcomes[path] = relabelled(Outcome(wanted[path], label, scores), mapping)
 
@@ -67,7 +67,7 @@ def score(
     for path, outcome in outcomes.items():
         if outcome.label and outcome.label not in (*manifest.classes, *(outcome.scores or ())):
             raise DatasetError(
-                f"{predictions}, line {lines[path]}: {manifest.name} has no class "
+                f"{predictions}, row {lines[path]}: {manifest.name} has no class "
                 f"{outcome.label}. {suggestion(outcome.label, manifest.classes)}"
             )
     if not any(outcome.label in manifest.classes for outcome in outcomes.values()):

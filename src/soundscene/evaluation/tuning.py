@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from soundscene.datasets import Clip, Manifest, training_clips
+from soundscene.datasets import Clip, Manifest, spelled_like, training_clips
 from soundscene.errors import DatasetError
 from soundscene.evaluation import metrics
 from soundscene.evaluation.hearing import hear_clips
@@ -36,6 +36,7 @@ def validation_clips(model: Model, manifest: Manifest) -> list[Clip]:
     In the model's own dataset these are the validation clips that no member trained on, so that
     a held-out fold stays untouched. In another dataset, they are its training side.
     """
+    manifest = spelled_like(manifest, model.classes)
     side = [clip for clip in training_clips(manifest) if clip.label in model.classes]
     untrained = model.heard.trained.strangers(side, manifest.clips)
     untouched = set(model.heard.tuned.strangers(untrained, manifest.clips))

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from soundscene.datasets import Clip, Data, Relabel, load_dataset, training_clips
+from soundscene.datasets import Clip, Data, Relabel, load_dataset, spelled_like, training_clips
 from soundscene.errors import UsageError
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, load
@@ -54,6 +54,9 @@ def train(
     changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
     chosen = load_system(system or (_system_of(start) if start else DEFAULT_SYSTEM), changes)
     manifest = load_dataset(data, relabel=relabel)
+    tutor = None if teacher is None else load(teacher, threads=threads)
+    if earlier := tutor or start:
+        manifest = spelled_like(manifest, earlier.classes)
     side = training_clips(manifest, fold=fold)
     order = Order(
         system=chosen,
@@ -63,7 +66,7 @@ def train(
         seed=seed,
         train_on=train_on,
         init=start,
-        teacher=None if teacher is None else load(teacher, threads=threads),
+        teacher=tutor,
         skip_unreadable=skip_unreadable,
         threads=threads,
         scheduler=scheduler,
