@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from torch import Tensor, nn
 
 from soundscene.errors import UsageError
 from soundscene.parallel import thread_count
@@ -39,14 +40,33 @@ def launch(device: str, threads: int | None) -> Iterator[Fabric]:
         torch.backends.cudnn.benchmark = benchmark_before
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+class Logits(nn.Module):
+    """A network's logits in float32, computed at the precision that suits its device."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, planes: Tensor) -> Tensor:
+        with _mixed_precision(planes.device):
+            return self.network(planes)[0].float()
+
+
+def record_as_cuda_graph(module: nn.Module, batch: Tensor) -> None:
+    """Let training steps of this shape replay one recording: small networks wait on launches."""
+    state = {name: values.clone() for name, values in module.state_dict().items()}
+    torch.cuda.make_graphed_callables(module.train(), (batch,))
+    module.load_state_dict(state)  # Recording has moved BatchNorm's statistics.
+
+
+def _mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32.
 
     Fabric's own mixed precision would also round the input, and a log-mel of −20 to steps of 1/8.
     """
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16, enabled=native)
+        return torch.autocast("cuda", torch.bfloat16, enabled=native, cache_enabled=False)
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 

@@ -19,8 +19,9 @@ from soundscene.progress import Advance, progress
 from soundscene.systems import System
 from soundscene.training import checkpoint, schedules
 from soundscene.training.augmentation import augment
-from soundscene.training.batches import Batches, to_device
-from soundscene.training.hardware import mixed_precision
+from soundscene.training.batches import Batches, Request, to_device
+from soundscene.training.hardware import Logits, record_as_cuda_graph
+from soundscene.training.networks import NETWORKS
 from soundscene.training.sampling import epoch_requests
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,12 @@ class Trainer:
         # Without weight decay, AdamW is the papers' Adam.
         groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": others}]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)  # type: ignore[arg-type]
-        self.parallel = self.fabric.setup_module(self.network)
+        self.logits = Logits(self.network)
+        # A user's own network may do things that cannot be recorded.
+        alone_on_gpu = self.fabric.device.type == "cuda" and self.fabric.world_size == 1
+        if alone_on_gpu and self.system.network.name in NETWORKS:
+            record_as_cuda_graph(self.logits, next(self.training.read(self._requests(0)[:1])))
+        self.parallel = self.fabric.setup_module(self.logits)
         self.targets = self.targets.to(self.fabric.device)
         self.epochs = schedules.epoch_count(settings, self.training.seconds.sum() / 3600)
 
@@ -83,19 +89,12 @@ class Trainer:
 
     def run_epoch(self, guide: Sequence[Epoch], advance: Advance) -> Epoch:
         number, device, rank = len(self.history), self.fabric.device, self.fabric.global_rank
-        requests = epoch_requests(
-            self.system,
-            self.training,
-            self.window_seconds,
-            np.random.default_rng([self.seed, number]),
-            rank=rank,
-            ranks=self.fabric.world_size,
-        )
+        requests = self._requests(number)
         rng = np.random.default_rng([self.seed, number, 1 + rank])
         torch.manual_seed(rng.integers(2**63))
         note = _note(self.history, self.epochs)
         total = torch.zeros((), device=device)
-        self.network.train()
+        self.logits.train()
         for step, planes in enumerate(self.training.read(requests)):
             position = number + step / len(requests)
             rate = schedules.learning_rate(self.system.training, position, self.epochs, guide)
@@ -103,9 +102,7 @@ class Trainer:
                 group["lr"] = rate
             targets = self.targets[to_device(requests[step].indices, device)]
             planes, targets = augment(planes, targets, self.system, rng)
-            with mixed_precision(device):
-                logits, _ = self.parallel(planes)
-            loss = self._loss(logits.float(), targets)
+            loss = self._loss(self.parallel(planes), targets)
             self.optimizer.zero_grad()
             self.fabric.backward(loss)
             self.optimizer.step()
@@ -114,7 +111,7 @@ class Trainer:
 
         mean_loss = float(self._sum(total)) / len(requests) / self.fabric.world_size
         validation_loss, validation_accuracy = self._validate()
-        weights = sum(values.float().sum() for values in self.network.state_dict().values())
+        weights = torch.cat([v.flatten() for v in self.network.state_dict().values()]).sum()
         if not math.isfinite(mean_loss + (validation_loss or 0) + float(weights)):
             raise SoundsceneError(
                 f"Training {self.system.name} diverged in epoch {number + 1}, and no model was "
@@ -125,6 +122,16 @@ class Trainer:
             loss=mean_loss,
             validation_loss=validation_loss,
             validation_accuracy=validation_accuracy,
+        )
+
+    def _requests(self, epoch: int) -> list[Request]:
+        return epoch_requests(
+            self.system,
+            self.training,
+            self.window_seconds,
+            np.random.default_rng([self.seed, epoch]),
+            rank=self.fabric.global_rank,
+            ranks=self.fabric.world_size,
         )
 
     def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
@@ -145,13 +152,12 @@ class Trainer:
         batches, device = self.validation, self.fabric.device
         if not len(batches):
             return None, None
-        self.network.eval()
+        self.logits.eval()
         sums = torch.zeros(2, self.targets.shape[-1], device=device)
         mine = np.arange(len(batches))[self.fabric.global_rank :: self.fabric.world_size]
         for indices, planes in batches.whole(mine, self.system.training.batch_size):
             labels = to_device(batches.labels[indices], device)
-            with mixed_precision(device):
-                logits = self.network(planes)[0].float()
+            logits = self.logits(planes)
             losses = functional.cross_entropy(logits, labels, reduction="none")
             sums.index_add_(1, labels, torch.stack([losses, (logits.argmax(1) == labels).float()]))
         losses_by_class, hits = self._sum(sums).cpu().numpy()
