@@ -1,0 +1,72 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+from soundscene import load_dataset, load_system
+from soundscene.training.augmentation import augment
+from soundscene.training.batches import Batches, Request
+from soundscene.training.cache import FeatureCache
+from soundscene.training.preparation import prepare
+from soundscene.training.sampling import crop_frames, epoch_requests
+
+
+def batches_of(clips, system):
+    cache, planes = FeatureCache(), system.front_end.planes
+    classes = sorted({clip.label for clip in clips})
+    return Batches(prepare(clips, 2, planes, cache), planes, classes, cache, torch.device("cpu"))
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "frames"),
+    [
+        ("cau-deltas-cnn", 10, 400),
+        ("cau-small-hpss", 10, 400),
+        ("cau-deltas-cnn", 5, 200),
+        ("mars-type1-lr", 10, 469),
+    ],
+)
+def test_crops_are_the_papers(name, seconds, frames):
+    assert crop_frames(load_system(name), seconds) == frames
+
+
+def test_a_crop_is_a_stretch_of_its_example_and_can_reach_both_ends(scenes):
+    system = load_system("compact-binaural")
+    batches = batches_of(load_dataset(scenes).clips[:3], system)
+    whole = np.stack(FeatureCache().read(batches.examples[2], batches.planes)).transpose(0, 2, 1)
+    (crops,) = batches.read([Request(np.array([2, 2]), np.array([0, 0.9999]), 20)])
+    np.testing.assert_array_equal(crops, [whole[..., :20], whole[..., -20:]])
+
+
+def test_uneven_classes_are_drawn_equally_often_only_when_balanced(scenes):
+    clips = load_dataset(scenes).clips[:20]  # 16 of one class, and 4 of another
+    for balanced, expected in ((True, [10, 10]), (False, [16, 4])):
+        settings = {"balance_classes": balanced, "batch_size": 5, "crop_seconds": 2}
+        system = load_system("compact", settings)
+        batches = batches_of(clips, system)
+        requests = epoch_requests(system, batches, 2, np.random.default_rng(0))
+        drawn = np.concatenate([request.indices for request in requests])
+        assert np.bincount(batches.labels[drawn]).tolist() == expected
+
+
+def test_processes_share_out_one_epoch(scenes):
+    system = load_system("mars-type2-mono", {"batch_size": 8})
+    batches = batches_of(load_dataset(scenes).clips, system)
+    drawn = Counter()
+    for rank in range(2):
+        rng = np.random.default_rng(0)
+        for request in epoch_requests(system, batches, 2, rng, rank=rank, ranks=2):
+            assert len(request.indices) == 4
+            drawn.update(request.indices.tolist())
+    assert drawn == Counter(range(48))
+
+
+@pytest.mark.parametrize(("name", "one_share"), [("mars-type1-ms", True), ("cau-hpss-cnn", False)])
+def test_mixup_blends_planes_and_labels_alike(name, one_share):
+    values = torch.arange(16.0) ** 2
+    planes, labels = values.view(16, 1, 1, 1).expand(16, 2, 3, 4), torch.eye(16)[:, None]
+    mixed, targets = augment(planes, labels, load_system(name), np.random.default_rng(1))
+    torch.testing.assert_close(mixed[:, 1, 2, 3], targets[:, 0] @ values)
+    shares = {round(share, 5) for share in targets[:, 0].diagonal().tolist() if share < 1}
+    assert len(shares) == 1 if one_share else len(shares) > 8
