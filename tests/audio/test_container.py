@@ -91,7 +91,18 @@ def test_damage_inside_flac_becomes_silence_so_that_times_hold(flac, read, damag
     wrong = (samples != expected).any(axis=0)
     assert not samples[:, wrong].any()
     assert 0 < wrong.sum() < 2 * RATE
-    assert f"damaged: about {wrong.sum() / RATE:.2f} s" in warning
+    assert f"damaged: at least {wrong.sum() / RATE:.2f} s" in warning
+
+
+def test_damage_inside_ogg_does_not_move_what_follows(tmp_path, chirp, encode, read, error_db):
+    expected = chirp(8, 48_000)
+    content = encode(tmp_path / "a.opus", expected, 48_000, "libopus").read_bytes()
+    middle = len(content) // 2
+    (tmp_path / "a.opus").write_bytes(content[:middle] + bytes(99) + content[middle + 99 :])
+    samples, warning = read(tmp_path / "a.opus")
+    assert samples.shape == expected.shape
+    assert error_db(samples[:, -48_000:], expected[:, -48_000:]) < -20
+    assert "damaged: at least 1.00 s" in warning
 
 
 def test_flac_that_claims_days_is_read_for_what_it_holds(flac):

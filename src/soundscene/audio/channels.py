@@ -42,11 +42,16 @@ def to_mono(samples: np.ndarray) -> np.ndarray:
     return mix(samples[0], samples[1], mono_weights(samples))[None]
 
 
-def mix(left: np.ndarray, right: np.ndarray, weights: tuple[float, float]) -> np.ndarray:
-    """One of the two, or their half sum or half difference, as `weights` says."""
+def mix(
+    left: np.ndarray, right: np.ndarray, weights: tuple[float, float], out: np.ndarray | None = None
+) -> np.ndarray:
+    """One of the two, or their half sum or half difference, as `weights` says.
+
+    `out` is room that a sum or difference may use.
+    """
     if not all(weights):
         return left if weights[0] else right
-    mixed = left + right if weights[1] > 0 else left - right
+    mixed = (np.add if weights[1] > 0 else np.subtract)(left, right, out=out)
     mixed *= weights[0]
     return mixed
 

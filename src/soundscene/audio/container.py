@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from soundscene.audio.decoder import Decoder, cut_short, damaged
+from soundscene.audio.decoder import Decoder, cut_short, damaged, duration
 from soundscene.audio.frames import conform, gather, silence
 from soundscene.audio.identity import name_of, read_at, size_of
 from soundscene.audio.mp3 import Mp3Decoder
@@ -28,8 +28,10 @@ OPTIONS = {
 # Timestamps there count samples, or milliseconds in Matroska. Elsewhere they may be estimates.
 SEEKABLE = {"flac", "ogg", "mov", "matroska", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta"}
 STATES_LENGTH = SEEKABLE - {"wav"}
-LEAD_IN_SECONDS = 1.0  # Lossy decoders need what came just before.
-CODEC_DELAY_SECONDS = 0.25  # By this much a lossy stream may be shorter than its header says.
+# Lossy decoders need what came just before. A seek into damage or the last frames may fail.
+LEAD_INS_SECONDS = (1.0, 60.0)
+SLACK_SECONDS = 0.25  # Codec delay and clock jitter move lengths and timestamps by less.
+LEAST_LOSS_SECONDS = 0.02  # about one packet
 MAX_GAP_SECONDS = 60
 
 
@@ -97,12 +99,13 @@ class ContainerDecoder:
         self._open, self._name = reopen, name_of(path)
         self._format = container.format.name.split(",")[0]
         self.problems: list[str] = []
-        self._lost_seconds = 0.0
+        self._lost_seconds = self._broken_end_seconds = 0.0
+        self._slack_seconds = 1e-6 if self._format == "flac" else SLACK_SECONDS
         stream = self._stream(container)
         self._claimed_seconds = _claimed_seconds(stream) if self._format in STATES_LENGTH else None
         frames = self._decode(stream)
         first = next(frames, None)
-        if first is None and self._lost_seconds:
+        if first is None and self._broken_end_seconds:
             raise AudioError(f"{self._name} is too damaged to decode. Copy or export it again.")
         # Headers can be wrong about both: HE-AAC doubles its rate and may double its channels.
         self.sample_rate = checked_rate((first or stream).sample_rate, self._name)
@@ -112,26 +115,33 @@ class ContainerDecoder:
         self._unread: Iterator[av.AudioFrame] | None = chain([first] if first else [], frames)
 
     def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
-        position, frames = self._seek(start) or (0, self._from_beginning())
+        seeks = (self._seek(start, lead_in) for lead_in in LEAD_INS_SECONDS)
+        position, frames = next(filter(None, seeks), None) or (0, self._from_beginning())
         for block in conform(gather(frames), self.sample_rate, self.channels, self._name):
-            self.problems = [damaged(self._lost_seconds)] if self._lost_seconds else []
+            self._report()
             yield position, block
             position += block.shape[1]
         found, claimed = position / self.sample_rate, self._claimed_seconds or 0.0
-        slack = 0.5 / self.sample_rate if self._format == "flac" else CODEC_DELAY_SECONDS
-        if claimed - found > slack:
-            self.problems.append(cut_short(found, claimed))
-        elif self._lost_seconds:
-            self.problems = [damaged(self._lost_seconds)]
+        if claimed - found > self._slack_seconds:
+            self._report(cut_short(duration(claimed - found), duration(claimed)))
+        else:
+            # FLAC's length is exact, so what fails after all of it is a tag, not audio.
+            if not (claimed and self._format == "flac"):
+                self._lost_seconds += self._broken_end_seconds
+            self._report()
+
+    def _report(self, *others: str) -> None:
+        loss = [damaged(f"at least {duration(self._lost_seconds)}")] if self._lost_seconds else []
+        self.problems = [*loss, *others]
 
     def _from_beginning(self) -> Iterator[av.AudioFrame]:
         unread, self._unread = self._unread, None
         return unread or self._decode(self._reopen())
 
-    def _seek(self, start: int) -> tuple[int, Iterator[av.AudioFrame]] | None:
+    def _seek(self, start: int, lead_in: float) -> tuple[int, Iterator[av.AudioFrame]] | None:
         """The frames from shortly before `start` and their position, if the format can tell it."""
-        seconds = min(start / self.sample_rate, self._claimed_seconds or np.inf) - LEAD_IN_SECONDS
-        if seconds <= LEAD_IN_SECONDS or self._format not in SEEKABLE:
+        seconds = min(start / self.sample_rate, self._claimed_seconds or np.inf) - lead_in
+        if seconds <= lead_in or self._format not in SEEKABLE:
             return None
         stream = self._reopen()
         assert isinstance(stream.container, InputContainer)
@@ -148,7 +158,7 @@ class ContainerDecoder:
         return (position, chain([first], frames)) if 0 <= position <= start else None
 
     def _reopen(self) -> av.AudioStream:
-        self._unread, self._lost_seconds = None, 0.0
+        self._unread, self._lost_seconds, self._broken_end_seconds = None, 0.0, 0.0
         return self._stream(self._open())
 
     def _stream(self, container: InputContainer) -> av.AudioStream:
@@ -163,39 +173,35 @@ class ContainerDecoder:
 
     def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
         """The stream's frames, with silence in place of those that are lost between others."""
-        expected: int | None = None
-        failed_seconds = 0.0
+        due_seconds, failed_seconds = None, 0.0
         for packet in self._packets(stream):
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:
                 ticks = packet.duration if packet else None
-                failed_seconds += float((ticks or 0) * (stream.time_base or 0)) or 0.02
+                failed_seconds += (
+                    float((ticks or 0) * (stream.time_base or 0)) or LEAST_LOSS_SECONDS
+                )
                 continue
             for frame in frames:
-                gap, failed_seconds = failed_seconds, 0.0
-                # FLAC's parser drops a damaged frame without a word; only the timestamps tell.
-                if self._format == "flac":
-                    pts = expected if frame.pts is None else frame.pts
-                    gap = (
-                        0
-                        if pts is None or expected is None
-                        else (pts - expected) / frame.sample_rate
-                    )
-                    expected = None if pts is None else pts + frame.samples
-                if gap > 0:
+                # Parsers drop damaged stretches without a word; only the timestamps tell.
+                time = due_seconds if frame.pts is None else frame.time
+                jump = 0.0 if time is None or due_seconds is None else time - due_seconds
+                if gap := jump if jump > self._slack_seconds else failed_seconds:
                     self._lost_seconds += gap
                     filled = round(min(gap, MAX_GAP_SECONDS) * frame.sample_rate)
                     yield from silence(filled, frame.sample_rate)
                 yield frame
-        self._lost_seconds += failed_seconds
+                due_seconds = None if time is None else time + frame.samples / frame.sample_rate
+                failed_seconds = 0.0
+        self._broken_end_seconds += failed_seconds
 
     def _packets(self, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream] | None"]:
         assert isinstance(stream.container, InputContainer)
         try:
             yield from stream.container.demux(stream)
         except (av.FFmpegError, IndexError):  # PyAV's IndexError: a stream appeared midway.
-            self._lost_seconds += 0.02
+            self._broken_end_seconds += LEAST_LOSS_SECONDS
             yield None
 
 

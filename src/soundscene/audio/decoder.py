@@ -21,15 +21,12 @@ class Decoder(Protocol):
         """
 
 
-def cut_short(found_seconds: float, claimed_seconds: float) -> str:
-    return (
-        f"is cut short: {duration(claimed_seconds - found_seconds)} of the "
-        f"{duration(claimed_seconds)} in its header could not be read."
-    )
+def cut_short(missing: str, claimed: str) -> str:
+    return f"is cut short: {missing} of the {claimed} in its header could not be read."
 
 
-def damaged(seconds: float) -> str:
-    return f"is damaged: about {duration(seconds)} could not be read."
+def damaged(lost: str) -> str:
+    return f"is damaged: {lost} could not be read."
 
 
 def duration(seconds: float) -> str:

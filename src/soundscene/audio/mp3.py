@@ -6,7 +6,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 
-from soundscene.audio.decoder import cut_short, damaged
+from soundscene.audio.decoder import cut_short, damaged, duration
 from soundscene.audio.frames import Piece, conform, gather, silence
 from soundscene.audio.identity import name_of, read_at
 from soundscene.audio.mpeg import Part, parse_header
@@ -21,10 +21,11 @@ class Mp3Decoder:
         self._file, self._parts = file, parts
         self.sample_rate = parts[0].form.sample_rate
         self.channels = max(part.form.channels for part in parts)
-        self.problems = _losses(parts)
+        self.problems = _losses(parts, lost=0.0)
+        self._failed_seconds = 0.0
 
     def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
-        position = 0
+        position, self._failed_seconds = 0, 0.0
         for part in self._parts:
             ratio = part.form.sample_rate / self.sample_rate
             end = position + round(part.samples / ratio)
@@ -46,7 +47,7 @@ class Mp3Decoder:
             position += samples.shape[1]
 
     def _frames(self, part: Part, first: int) -> Iterator[av.AudioFrame]:
-        form, failed = part.form, 0
+        form = part.form
         codec = av.Codec("mp3float" if form.layer == 3 else "mp2float").create("audio")
         for offset in memoryview(part.offsets)[first:]:
             data = read_at(self._file, offset, MAX_FRAME_BYTES)
@@ -56,13 +57,13 @@ class Mp3Decoder:
             except av.FFmpegError:
                 frames = []
             if not frames:
-                failed += form.frame_samples
-                self.problems = [*_losses(self._parts), damaged(failed / form.sample_rate)]
+                self._failed_seconds += form.frame_samples / form.sample_rate
+                self.problems = _losses(self._parts, lost=self._failed_seconds)
             yield from frames or silence(form.frame_samples, form.sample_rate)
 
 
-def _losses(parts: list[Part]) -> list[str]:
-    found = claimed = lost = 0.0
+def _losses(parts: list[Part], *, lost: float) -> list[str]:
+    found = claimed = 0.0
     for part in parts:
         frames, frame_seconds = len(part.offsets), part.form.frame_samples / part.form.sample_rate
         found += frames * frame_seconds
@@ -73,4 +74,7 @@ def _losses(parts: list[Part]) -> list[str]:
         claimed += frames * frame_seconds
         if part.lost_bytes and (part.claimed_frames or frames + 1) > frames:
             lost += max(frames * part.lost_bytes / part.frame_bytes, 1) * frame_seconds
-    return [cut_short(found, claimed)] * (claimed > found) + [damaged(lost)] * (lost > 0)
+    problems = [damaged(f"about {duration(lost)}")] if lost else []
+    if claimed > found:
+        problems.append(cut_short(duration(claimed - found), duration(claimed)))
+    return problems

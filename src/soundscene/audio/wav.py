@@ -73,15 +73,19 @@ def is_uncompressed(layout: WavLayout) -> bool:
 
 def header_problems(layout: WavLayout, bytes_per_second: int) -> list[str]:
     """How the audio that is there differs from what the header says."""
+
+    def amount(size: int) -> str:
+        return duration(size / bytes_per_second) if bytes_per_second else f"{size:,} bytes"
+
     problems = []
-    found = layout.audio_bytes / max(bytes_per_second, 1)
-    if layout.claimed_bytes not in (None, layout.audio_bytes):
-        claimed = (layout.claimed_bytes or 0) / max(bytes_per_second, 1)
-        unfinished = (
-            f"has an unfinished header, which says {duration(claimed)}: "
-            f"all {duration(found)} in the file were read."
+    found, claimed = layout.audio_bytes, layout.claimed_bytes
+    if claimed is not None and claimed > found:
+        problems.append(cut_short(amount(claimed - found), amount(claimed)))
+    elif claimed is not None and claimed < found:
+        problems.append(
+            f"has an unfinished header, which says {amount(claimed)}: "
+            f"all {amount(found)} in the file were read."
         )
-        problems.append(cut_short(found, claimed) if claimed > found else unfinished)
     if layout.joined_bytes:
         problems.append(
             f"has another WAV file joined to it: those {layout.joined_bytes:,} bytes were not read."

@@ -3,9 +3,9 @@
 import numpy as np
 
 # BLAS keeps a product of at most 2**18 multiplications on the calling thread.
-TILE_WEIGHTS = 2**11
-TILE_ROWS = 16
-TILE_COLUMNS = 2**7
+TILE_WEIGHTS = 2**10
+TILE_ROWS = 8
+TILE_COLUMNS = 2**8
 
 
 class Banded:

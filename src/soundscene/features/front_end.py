@@ -15,7 +15,7 @@ from soundscene.errors import AudioError
 from soundscene.features.banded import Banded
 from soundscene.features.mel import MelScale
 from soundscene.features.plane import Part, Plane, mel_filterbank, stft_window
-from soundscene.features.stft import power_of, stft_blocks
+from soundscene.features.stft import power_of, scratch, stft_blocks
 
 Weights = tuple[float, float]
 """The shares of left and right in a signal."""
@@ -101,10 +101,11 @@ def _mel_powers(
         weights: _MelSums(planes, stft.n_fft // 2 + 1, frames)
         for weights, planes in by_signal.items()
     }
-    for spectra in zip(*(stft_blocks(x, _window(stft), stft.hop) for x in signals), strict=True):
+    for spectra in stft_blocks(signals, _window(stft), stft.hop):
         # Mixes first, because taking a spectrum's power overwrites it.
         for weights in sums.keys() - bases:
-            sums[weights].add(power_of(mix(spectra[0], spectra[1], weights)))
+            mixed = mix(spectra[0], spectra[1], weights, out=scratch("frames", *spectra[0].shape))
+            sums[weights].add(power_of(mixed))
         for weights, spectrum in zip(bases, spectra, strict=True):
             if weights in sums:
                 sums[weights].add(power_of(spectrum))

@@ -1,38 +1,50 @@
 """The short-time Fourier transform, in blocks of frames that stay in the processor's cache."""
 
+import math
+import threading
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-BLOCK_SAMPLES = 2**18
-MAX_BLOCK_FRAMES = 120  # Rows a power of two apart would compete for the same cache lines.
+BLOCK_SAMPLES = 2**19
+MAX_BLOCK_FRAMES = 240  # Rows a power of two apart would compete for the same cache lines.
+
+_per_thread = threading.local()
 
 
-def stft_blocks(signal: np.ndarray, window: np.ndarray, hop: int) -> Iterator[np.ndarray]:
-    """The centred, zero-padded STFT in blocks, each of which overwrites the one before.
+def stft_blocks(signals: list[np.ndarray], window: np.ndarray, hop: int) -> Iterator[np.ndarray]:
+    """The centred, zero-padded STFT of signals of one length. Each block overwrites the last.
 
-    A block is float32 (bins, 2 × frames): real and imaginary parts side by side.
+    A block is float32 (signals, bins, 2 × frames): real and imaginary parts side by side.
     """
-    n_fft, frames = len(window), 1 + len(signal) // hop
-    step = min(BLOCK_SAMPLES // n_fft, MAX_BLOCK_FRAMES, frames)
+    n_fft, frames = len(window), 1 + len(signals[0]) // hop
+    step = min(BLOCK_SAMPLES // n_fft, MAX_BLOCK_FRAMES)
     # NumPy computes in float32 only if asked for a normalisation, which this factor undoes.
     window = window * np.float32(n_fft)
-    windowed = np.empty((step, n_fft), np.float32)
-    spectra = np.empty((n_fft // 2 + 1) * step, np.complex64)
     for first in range(0, frames, step):
         count = min(step, frames - first)
-        _cut_frames(signal, first * hop - n_fft // 2, hop, window, out=windowed[:count])
-        spectrum: np.ndarray = spectra[: (n_fft // 2 + 1) * count].reshape(-1, count)
-        np.fft.rfft(windowed[:count], norm="forward", out=spectrum.T)
-        yield spectrum.view(np.float32)
+        block = scratch("spectra", len(signals), n_fft // 2 + 1, 2 * count)
+        windowed = scratch("frames", count, n_fft)
+        for signal, spectrum in zip(signals, block, strict=True):
+            _cut_frames(signal, first * hop - n_fft // 2, hop, window, out=windowed)
+            np.fft.rfft(windowed, norm="forward", out=spectrum.view(np.complex64).T)
+        yield block
 
 
-def power_of(block: np.ndarray) -> np.ndarray:
-    """(bins, frames) from a block of the STFT, which this overwrites."""
-    np.square(block, out=block)
-    flat = block.ravel()
-    return (flat[::2] + flat[1::2]).reshape(len(block), -1)
+def power_of(spectrum: np.ndarray) -> np.ndarray:
+    """(bins, frames), valid until the next call, from one signal's block, which is spent."""
+    squares = np.square(spectrum, out=spectrum).ravel()
+    power = np.add(squares[::2], squares[1::2], out=scratch("power", len(squares) // 2))
+    return power.reshape(len(spectrum), -1)
+
+
+def scratch(role: str, *shape: int) -> np.ndarray:
+    """This thread's float32 buffer for a role. Fresh ones would cost a page fault every 4 KB."""
+    size, buffers = math.prod(shape), vars(_per_thread)
+    if len(buffers.get(role, ())) < size:
+        buffers[role] = np.empty(size, np.float32)
+    return buffers[role][:size].reshape(shape)
 
 
 def _cut_frames(
