@@ -1,11 +1,21 @@
 """`export` and `info`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import soundscene
-from soundscene.cli.options import Json, ModelFolder, Threads, finish, print_json
+from soundscene.cli.options import (
+    Json,
+    ModelFolder,
+    OutModel,
+    Overwrite,
+    Relabel,
+    Threads,
+    finish,
+    print_json,
+)
 
 Budget = Annotated[
     str | None,
@@ -13,7 +23,52 @@ Budget = Annotated[
 ]
 
 
-def export() -> None: ...
+def export(
+    model: ModelFolder,
+    out: OutModel,
+    int8: Annotated[
+        bool, Option("--int8", help="Quantise to a quarter of the size. Needs --data.")
+    ] = False,
+    waveform: Annotated[
+        bool, Option("--waveform", help="Add waveform.onnx: one file from samples to scores.")
+    ] = False,
+    data: Annotated[
+        Path | None,
+        Option("--data", metavar="DATA", help="The training data, to fit int8 and to check on."),
+    ] = None,
+    budget: Budget = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="X", help="Fail above this mean score difference; 0.05 by default."),
+    ] = None,
+    relabel: Relabel = None,
+    json: Json = False,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make a model ready for a device, and check it against the original.
+
+    Example: soundscene export model/ --out small/ --int8 --waveform --data recordings/
+    """
+    from soundscene.reports.exports import export_text
+
+    made = soundscene.export(
+        model,
+        out,
+        int8=int8,
+        waveform=waveform,
+        data=data,
+        budget=budget,
+        relabel=relabel,
+        tolerance=tolerance,
+        threads=threads,
+        overwrite=overwrite,
+    )
+    if json:
+        print_json(made.as_dict())
+    else:
+        print(export_text(made))
+    finish(made.notes, made.after.failed if made.after else [])
 
 
 def info(

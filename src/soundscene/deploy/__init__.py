@@ -1,5 +1,6 @@
 """Models for devices: what they cost, int8, and one graph from samples to scores."""
 
 from soundscene.deploy.costs import Info, info
+from soundscene.deploy.exporting import Export, export
 
-__all__ = ["Info", "info"]
+__all__ = ["Export", "Info", "export", "info"]

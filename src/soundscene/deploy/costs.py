@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from soundscene.audio import Window
 from soundscene.deploy.budgets import Verdict, check_budget_name, judge
 from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.layers import Layer, count_layers
+from soundscene.deploy.windows import generated_windows
 from soundscene.model import Model, ModelLike, load
 from soundscene.model.familiarity import Familiarity
 from soundscene.model.network import Network
@@ -88,15 +88,11 @@ def info(
 
 
 def _time(model: Model) -> Latency:
-    planes = [plane for member in model.spec.members for plane in member.planes]
-    rate = max(plane.sample_rate for plane in planes)
-    channels = 1 + any(plane.view != "mono" for plane in planes)
-    shape = channels, round(rate * model.window_seconds)
-    noise = np.random.default_rng(0).standard_normal(shape, np.float32) / 10
+    window = next(generated_windows(model))
 
     def run() -> float:
         began = time.perf_counter()
-        model.score_window(Window(noise, rate, 0.0, model.window_seconds), threads=model.threads)
+        model.score_window(window, threads=model.threads)
         return time.perf_counter() - began
 
     run()  # The first run opens the networks.

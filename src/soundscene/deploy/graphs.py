@@ -1,11 +1,11 @@
 """Read a member's ONNX graph, and look at the values inside it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
 
 from soundscene.errors import ModelError
 from soundscene.model.network import open_session
@@ -56,3 +56,44 @@ class Probe:
     def __call__(self, planes: np.ndarray) -> dict[str, np.ndarray]:
         values = self._session.run(self._names, {"planes": planes})
         return dict(zip(self._names, values, strict=False))
+
+
+def set_constant(graph: onnx.GraphProto, name: str, array: np.ndarray) -> None:
+    tensor = onnx.numpy_helper.from_array(array, name)
+    for existing in graph.initializer:
+        if existing.name == name:
+            existing.CopyFrom(tensor)
+            return
+    graph.initializer.append(tensor)
+
+
+def own_inputs(graph: onnx.GraphProto, operators: Collection[str]) -> None:
+    """Give each such node its own copy of its stored inputs, so that they can be changed.
+
+    PyTorch's exporter lets layers share equal tensors, through Identity nodes.
+    """
+    stored = constants(graph)
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input[0] in stored:
+            stored[node.output[0]] = stored[node.input[0]]
+        if node.op_type in operators:
+            for position, name in enumerate(node.input):
+                if name in stored:
+                    node.input[position] = f"{node.name}:{position}"
+                    set_constant(graph, node.input[position], stored[name])
+    drop_unused(graph)
+
+
+def drop_unused(graph: onnx.GraphProto) -> None:
+    used = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        if used.isdisjoint(node.output):
+            del graph.node[index]
+        else:
+            nested = (part for part in parts(node) if isinstance(part, onnx.NodeProto))
+            used.update(*(each.input for each in (node, *nested)))
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in used:
+            del graph.initializer[index]
+    del graph.value_info[:]

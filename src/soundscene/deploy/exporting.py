@@ -1,0 +1,184 @@
+"""Export a model, and prove the export against the original before anything is written."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from soundscene.audio import Window, write_wav
+from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset
+from soundscene.deploy import agreement
+from soundscene.deploy.agreement import Agreement, WaveformRunner
+from soundscene.deploy.budgets import check_budget_name
+from soundscene.deploy.costs import Info, info
+from soundscene.deploy.quantising import quantise_model
+from soundscene.deploy.waveform import check_waveform_possible, waveform_graph
+from soundscene.deploy.windows import first_windows, generated_windows, spread
+from soundscene.errors import DatasetError, SoundsceneError, UsageError
+from soundscene.evaluation import Evaluation, evaluate
+from soundscene.files import PathLike
+from soundscene.model import Model, ModelLike, check_destination, load
+
+WAVEFORM_FILE = "waveform.onnx"
+TRIAL_CLIPS = 64
+MEAN_LIMIT = 0.05
+WAVEFORM_LIMIT = 1e-3
+# The last bit of a log-mel value can tip a rounding to int8, and that grows through the layers.
+INT8_WAVEFORM_LIMIT = 0.05
+
+
+@dataclass(frozen=True)
+class Export:
+    model: Model
+    costs_before: Info
+    costs: Info
+    audio: str  # what the checks heard: "unheard clips", "clips" or "generated audio"
+    agreement: Agreement  # of the new model with the original
+    mean_limit: float
+    before: Evaluation | None  # on clips that neither trained nor calibrated the model
+    after: Evaluation | None
+    waveform: Agreement | None  # of waveform.onnx with the new model
+    waveform_limit: float
+    waveform_bytes: int
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, Agreement):
+                return asdict(value)
+            return value.as_dict() if isinstance(value, Info | Evaluation) else value
+
+        figures = {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+        return figures | {"model": str(self.model.folder)}
+
+
+def export(
+    model: ModelLike,
+    out: PathLike,
+    *,
+    int8: bool = False,
+    waveform: bool = False,
+    data: Data | None = None,
+    budget: str | None = None,
+    relabel: Relabel | None = None,
+    tolerance: float | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+) -> Export:
+    """Write the model to `out`: in `int8`, which needs `data`, or with a `waveform` graph, or both.
+
+    Raises, and writes nothing, if the export is over `budget`, if its scores differ from the
+    original's by more than `tolerance` on average, or if the waveform graph strays from them.
+    """
+    check_destination(out, overwrite=overwrite)
+    check_budget_name(budget)
+    tolerance = MEAN_LIMIT if tolerance is None else tolerance
+    if not 0 <= tolerance <= 1:
+        raise UsageError(f"The tolerance is a difference of scores, from 0 to 1, not {tolerance}.")
+    if int8 and data is None:
+        raise UsageError("--int8 takes its ranges from real clips. Give the training --data.")
+    old = new = load(model, threads=threads)
+    if waveform:
+        check_waveform_possible(old)
+    if int8 and all(member.precision == "int8" for member in old.spec.members):
+        raise UsageError(f"{old.folder or 'The model'} is int8 already. Leave out --int8.")
+    costs_before = info(old, latency=False)
+    manifest = None if data is None else _dataset(old, data, relabel)
+    notes: list[str] = []
+    if int8 and manifest:
+        new, old, notes = quantise_model(old, manifest)
+
+    costs = info(new, budget=budget, latency=False)
+    if costs.budget and not costs.budget.passed:
+        raise SoundsceneError(" ".join([*costs.budget.failures, "Nothing was written."]))
+
+    before = after = None
+    if manifest:
+        try:
+            before = evaluate(old, manifest)
+        except DatasetError as error:
+            notes.append(f"Accuracy was not measured. {error}")
+    if manifest and before:
+        after = before if new is old else evaluate(new, manifest)
+        notes += after.notes
+        agreed = agreement.of_outcomes(before.outcomes, after.outcomes)
+    else:
+        agreed = agreement.of_models(old, new, _trial_windows(new, manifest, None))
+    if not agreed.mean_difference <= tolerance:
+        raise SoundsceneError(
+            f"The export's scores differ from the original's by {agreed.mean_difference:.3f} on "
+            f"average, where {tolerance:g} is allowed, and {agreed.same_label:.0%} of "
+            f"{agreed.clips} labels are the same. Nothing was written. Give --data that is like "
+            "what the model will hear, or accept the difference with --tolerance."
+        )
+
+    rounds = any(member.precision == "int8" for member in new.spec.members)
+    limit = INT8_WAVEFORM_LIMIT if rounds else WAVEFORM_LIMIT
+    extras: dict[str, bytes] = {}
+    faithful = None
+    if waveform:
+        extras, faithful = _waveform_files(new, _trial_windows(new, manifest, after), limit)
+    return Export(
+        model=new.save(out, overwrite=overwrite, extras=extras),
+        costs_before=costs_before,
+        costs=costs,
+        audio="unheard clips" if after else "clips" if manifest else "generated audio",
+        agreement=agreed,
+        mean_limit=tolerance,
+        before=before,
+        after=after,
+        waveform=faithful,
+        waveform_limit=limit,
+        waveform_bytes=len(extras.get(WAVEFORM_FILE, b"")),
+        notes=notes,
+    )
+
+
+def _dataset(model: Model, data: Data, relabel: Relabel | None) -> Manifest:
+    manifest = load_dataset(data, relabel=relabel)
+    if set(manifest.classes).isdisjoint(model.classes):
+        raise DatasetError(
+            f"{manifest.name} has none of the model's classes ({', '.join(model.classes)}). "
+            "Give the data and the --relabel that it was trained with."
+        )
+    return manifest
+
+
+def _trial_windows(
+    model: Model, manifest: Manifest | None, evaluation: Evaluation | None
+) -> Iterator[Window]:
+    if manifest is None:
+        return generated_windows(model)
+    clips = [each.clip for each in evaluation.outcomes] if evaluation else held_out_clips(manifest)
+    return first_windows(spread(clips, TRIAL_CLIPS), model.window_seconds)
+
+
+def _waveform_files(
+    model: Model, windows: Iterator[Window], limit: float
+) -> tuple[dict[str, bytes], Agreement]:
+    graph = waveform_graph(model)
+    run = WaveformRunner(graph, model.threads)
+    agreed = agreement.of_waveform(model, run, windows)
+    if not agreed.largest_difference <= limit:
+        raise SoundsceneError(
+            f"{WAVEFORM_FILE} gives scores up to {agreed.largest_difference:.2g} from the model's, "
+            f"where {limit:g} is allowed. Nothing was written. Leave out --waveform."
+        )
+    # Generated, so that the folder never passes on anybody's recording.
+    window = next(generated_windows(model))
+    scored = model.score_window(window)
+    scores = dict(zip(model.classes, scored.scores.tolist(), strict=True))
+    expected = {"scores": scores, "status": scored.status, "tolerance": limit}
+    with TemporaryDirectory() as folder:
+        write_wav(Path(folder, "test.wav"), window.samples, window.sample_rate)
+        sound = Path(folder, "test.wav").read_bytes()
+    files = {
+        WAVEFORM_FILE: graph,
+        "waveform.test.wav": sound,
+        "waveform.test.json": json.dumps(expected, indent=2).encode() + b"\n",
+    }
+    return files, agreed

@@ -1,0 +1,164 @@
+"""Quantise one network to int8.
+
+The convolutions and all that lies between them run on integers. What comes before them and after
+them costs little, and stays in floating point with only its dense weights stored as int8.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from soundscene.deploy.graphs import Probe, constants, drop_unused, own_inputs, set_constant
+
+BETWEEN_CONVOLUTIONS = {"Relu", "Clip", "MaxPool", "AveragePool", "Add", "Concat"}
+
+
+class Channels(NamedTuple):
+    """Of each channel of a tensor, over the windows that set the ranges."""
+
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+
+
+def quantise(network: onnx.ModelProto, inputs: Iterable[np.ndarray], threads: int) -> bytes:
+    """`inputs` are the stacked planes of the windows that set the ranges. Changes `network`."""
+    graph = network.graph
+    own_inputs(graph, {"Conv", "Gemm", "MatMul"})
+    trunk = _trunk(graph)
+    if trunk:
+        names = [name for node in trunk for name in _activations(node)]
+        seen = _observe(Probe(network, names, threads), inputs)
+        _balance_entries(graph, trunk, seen)
+        exact = constants(graph)
+        network = _quantise_trunk(network, trunk, seen)
+        _correct_biases(network.graph, exact, {n.name: seen[n.input[0]].mean for n in trunk})
+    _shrink_dense_weights(network.graph)
+    drop_unused(network.graph)
+    return network.SerializeToString()
+
+
+def _trunk(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The convolutions, and the nodes that can work on their integer results as they are."""
+    stored, trunk = constants(graph), []
+    integers: set[str] = set()
+    for node in graph.node:
+        between = node.op_type in BETWEEN_CONVOLUTIONS and integers >= set(_operands(node))
+        if between or (node.op_type == "Conv" and node.input[1] in stored):
+            trunk.append(node)
+            integers.add(node.output[0])
+    return trunk
+
+
+def _operands(node: onnx.NodeProto) -> list[str]:
+    return node.input[:1] if node.op_type in ("Conv", "Clip") else list(node.input)
+
+
+def _activations(node: onnx.NodeProto) -> list[str]:
+    return [*_operands(node), node.output[0]]
+
+
+def _observe(probe: Probe, inputs: Iterable[np.ndarray]) -> dict[str, Channels]:
+    rows: dict[str, list[np.ndarray]] = {}
+    for planes in inputs:
+        for name, value in probe(planes).items():
+            flat = value.swapaxes(0, 1).reshape(value.shape[1], -1)
+            rows.setdefault(name, []).append(np.array([flat.min(1), flat.max(1), flat.mean(1)]))
+    return {
+        name: Channels(np.min(r, axis=0)[0], np.max(r, axis=0)[1], np.mean(r, axis=0)[2])
+        for name, r in rows.items()
+    }
+
+
+def _balance_entries(
+    graph: onnx.GraphProto, trunk: Sequence[onnx.NodeProto], seen: dict[str, Channels]
+) -> None:
+    """Where floats enter a convolution, scale up the weak channels, and their weights down.
+
+    Deltas are a hundredth the size of a log-mel image, and would round to nothing on its scale.
+    The square root shares the difficulty between input and weights (SmoothQuant, Xiao 2023).
+    """
+    stored, integers = constants(graph), {node.output[0] for node in trunk}
+    for node in trunk:
+        if node.op_type != "Conv" or node.input[0] in integers:
+            continue
+        weights, channels = stored[node.input[1]], seen[node.input[0]]
+        if not 1 < weights.shape[1] == len(channels.mean):
+            continue
+        reach = np.maximum(-channels.low, channels.high)
+        size = np.abs(weights).swapaxes(0, 1).reshape(len(reach), -1).max(axis=1)
+        gain = np.sqrt((size + 1e-4 * size.max() + 1e-12) / (reach + 1e-4 * reach.max() + 1e-12))
+        shaped = gain.reshape(-1, *[1] * (weights.ndim - 2))
+        set_constant(graph, node.input[1], weights / shaped)
+        balanced = f"{node.name}_balanced"
+        set_constant(graph, f"{balanced}_gain", shaped)
+        scaling = helper.make_node("Mul", [node.input[0], f"{balanced}_gain"], [balanced], balanced)
+        graph.node.insert(list(graph.node).index(node), scaling)
+        node.input[0] = balanced
+        seen[balanced] = Channels(*(values * gain for values in channels))
+
+
+def _quantise_trunk(
+    network: onnx.ModelProto, trunk: Sequence[onnx.NodeProto], seen: dict[str, Channels]
+) -> onnx.ModelProto:
+    from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
+    from onnxruntime.quantization.calibrate import TensorsData
+
+    ranges = {name: (np.array(c.low.min()), np.array(c.high.max())) for name, c in seen.items()}
+    quantiser = QDQQuantizer(
+        onnx.shape_inference.infer_shapes(network),
+        per_channel=True,
+        # Without VNNI, x86 adds pairs of products in 16 bits: 2 × 255 × 64 fits, × 127 does not.
+        reduce_range=True,
+        weight_qType=QuantType.QInt8,
+        activation_qType=QuantType.QUInt8,
+        tensors_range=TensorsData(CalibrationMethod.MinMax, ranges),
+        nodes_to_quantize=[node.name for node in trunk],
+        nodes_to_exclude=[],
+        op_types_to_quantize=["Conv", *BETWEEN_CONVOLUTIONS],
+        # A runtime rounds the biases as it loads them. Stored so, they would need a scale each.
+        extra_options={"QuantizeBias": False},
+    )
+    quantiser.quantize_model()
+    quantiser.model.topological_sort()
+    return quantiser.model.model
+
+
+def _correct_biases(
+    graph: onnx.GraphProto, exact: dict[str, np.ndarray], input_means: dict[str, np.ndarray]
+) -> None:
+    """Rounded weights shift each output's mean, which no pooling averages away (Nagel 2019)."""
+    stored = constants(graph)
+    makers = {node.output[0]: node for node in graph.node}
+    for node in graph.node:
+        if node.op_type != "Conv" or node.name not in input_means or len(node.input) < 3:
+            continue
+        steps, scale = (stored[name] for name in makers[node.input[1]].input[:2])
+        outputs, inputs = steps.shape[:2]
+        weights = exact[f"{node.name}:1"].reshape(outputs, inputs, -1)
+        error = (weights - steps.reshape(weights.shape) * scale.reshape(-1, 1, 1)).sum(axis=2)
+        by_group = input_means[node.name].reshape(-1, inputs)
+        shift = (error * by_group.repeat(outputs // len(by_group), axis=0)).sum(axis=1)
+        set_constant(graph, node.input[2], stored[node.input[2]] + shift)
+
+
+def _shrink_dense_weights(graph: onnx.GraphProto) -> None:
+    stored = constants(graph)
+    for node in list(graph.node):
+        if node.op_type not in ("Gemm", "MatMul") or node.input[1] not in stored:
+            continue
+        name, weights = node.input[1], stored[node.input[1]]
+        if weights.ndim != 2:
+            continue
+        axis = 0 if any(a.name == "transB" and a.i for a in node.attribute) else 1
+        scale = np.maximum(np.abs(weights).max(axis=1 - axis, keepdims=True), 1e-30) / 127
+        set_constant(graph, f"{name}_int8", np.rint(weights / scale).astype(np.int8))
+        set_constant(graph, f"{name}_scale", scale.ravel())
+        node.input[1] = f"{name}_restored"
+        restoring = helper.make_node(
+            "DequantizeLinear", [f"{name}_int8", f"{name}_scale"], [node.input[1]], axis=axis
+        )
+        graph.node.insert(0, restoring)
