@@ -15,7 +15,8 @@ files in a folder of its own (recordings/park/, recordings/street/, ...), and ru
 
   soundscene check recordings/
   soundscene train recordings/ --out model/
-  soundscene predict model/ new-recording.wav"""
+  soundscene predict model/ new-recording.wav
+  soundscene timeline model/ long-recording.wav --out timeline.html"""
 
 
 def demo(
@@ -25,10 +26,11 @@ def demo(
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train, evaluate and predict on synthetic scenes, in about a minute.
+    """Train on synthetic scenes, and end with the page of a walk, in about a minute.
 
     Example: soundscene demo --out demo/
     """
+    from soundscene.reports import timelines
     from soundscene.reports.predictions import table
     from soundscene.reports.summaries import evaluation_text
 
@@ -37,4 +39,8 @@ def demo(
     write = table(sys.stdout, result.model.classes, [str(p.file) for p in result.predictions])
     for prediction in result.predictions:
         write(prediction)
-    print(f"\n{NEXT_STEPS}")
+    print()
+    timelines.table(sys.stdout, result.model.classes)(result.timeline)
+    print(f"{NEXT_STEPS}\n\nOpen these in a browser:\n")
+    print(f"  The evaluation:  {result.report.absolute().as_uri()}")
+    print(f"  The walk:        {result.page.absolute().as_uri()}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import soundscene
 from soundscene.cli.options import (
@@ -11,6 +11,7 @@ from soundscene.cli.options import (
     Fold,
     Json,
     ModelFolder,
+    Overwrite,
     Relabel,
     Threads,
     finish,
@@ -27,13 +28,25 @@ def evaluate(
     fold: Fold = None,
     relabel: Relabel = None,
     json: Json = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Also write a page, with the worst mistakes to hear."),
+    ] = None,
     threads: Threads = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Measure a model on labelled clips that it has never heard.
 
     Example: soundscene evaluate model/ recordings/ --fold 1
     """
-    _show(soundscene.evaluate(model, data, fold=fold, relabel=relabel, threads=threads), json)
+    if report:
+        from soundscene.reports.evaluation_page import check_report, write_report
+
+        check_report(report, overwrite=overwrite)
+    evaluation = soundscene.evaluate(model, data, fold=fold, relabel=relabel, threads=threads)
+    if report:
+        write_report(model, evaluation, report, overwrite=overwrite)
+    _show(evaluation, json)
 
 
 def score(

@@ -1,4 +1,4 @@
-"""The whole way from recordings to predictions, on synthetic scenes, with nothing to download."""
+"""The whole way from recordings to a timeline, on synthetic scenes, with nothing to download."""
 
 import csv
 import logging
@@ -11,8 +11,11 @@ from soundscene.errors import UsageError
 from soundscene.evaluation import Evaluation, evaluate
 from soundscene.files import PathLike, new_folder
 from soundscene.model import Model, Prediction
+from soundscene.reports.evaluation_page import write_report
+from soundscene.timeline import Timeline
 from soundscene.training import require_torch, train
-from soundscene.workflows.synthetic import SAMPLE_RATE, SCENES, synthesise
+from soundscene.workflows.synthetic import SAMPLE_RATE, SCENES, synthesise, synthesise_walk
+from soundscene.workflows.timeline_output import write_timelines
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +23,7 @@ TRAINING_LOCATIONS, TEST_LOCATIONS, TAKES = 12, 4, 2
 CLIP_SECONDS = 4
 EPOCHS = 30
 NOTICE = "SYNTHETIC.txt"
+ROUTE = (("forest", 40), ("rain", 25), ("street", 30), ("cafe", 45), ("street", 20), ("train", 40))
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,15 @@ class Demo:
     model: Model
     evaluation: Evaluation
     predictions: list[Prediction]
+    timeline: Timeline
+    report: Path
+    page: Path
 
 
 def demo(
     out: PathLike = "soundscene-demo", *, threads: int | None = None, overwrite: bool = False
 ) -> Demo:
-    """Synthesise scenes in `out`, train on them, evaluate on other locations, and predict."""
+    """Synthesise scenes in `out`, train on them, and try the model on other locations."""
     require_torch()
     folder = Path(out)
     taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
@@ -47,11 +54,16 @@ def demo(
         for scene in SCENES:
             samples = synthesise(scene, TRAINING_LOCATIONS + TEST_LOCATIONS, 0, 2 * CLIP_SECONDS)
             write_wav(draft / "new" / f"{scene}.wav", samples, SAMPLE_RATE)
+        walk = synthesise_walk(ROUTE, TRAINING_LOCATIONS + TEST_LOCATIONS + 1)
+        write_wav(draft / "walk.wav", walk, SAMPLE_RATE)
 
     model = train(folder / "scenes", folder / "model", epochs=EPOCHS, threads=threads)
     evaluation = evaluate(model, folder / "scenes")
     predictions = list(model.predict_many(folder / "new" / f"{scene}.wav" for scene in SCENES))
-    return Demo(folder, model, evaluation, predictions)
+    report, page = folder / "report.html", folder / "walk.html"
+    write_report(model, evaluation, report)
+    [timeline] = write_timelines(model, folder / "walk.wav", page).timelines
+    return Demo(folder, model, evaluation, predictions, timeline, report, page)
 
 
 def _write_dataset(folder: Path) -> None:

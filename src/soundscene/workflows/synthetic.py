@@ -1,6 +1,6 @@
 """Made-up binaural scenes, for the demo. Each location has its own pitch, level and colour."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 SAMPLE_RATE = 16_000
 HEAD_DELAY_SECONDS = 0.0006
+FADE_SECONDS = 3
 
 Signal = NDArray[np.float64]
 
@@ -99,3 +100,18 @@ def synthesise(scene: str, location: int, take: int, seconds: float) -> NDArray[
             [(1 - 0.4 * side) * np.roll(source, delay), (1 + 0.4 * side) * source]
         )
     return (ears / ears.std() * 10 ** (place.uniform(-42, -26) / 20)).astype(np.float32)
+
+
+def synthesise_walk(route: Sequence[tuple[str, int]], first_location: int) -> NDArray[np.float32]:
+    """Scenes of so many seconds each, every one at a location of its own, fading into the next."""
+    fade = FADE_SECONDS * SAMPLE_RATE
+    rising = np.sqrt(np.linspace(0, 1, fade, dtype=np.float32))
+    frames = sum(seconds for _, seconds in route) * SAMPLE_RATE
+    walk, start = np.zeros((2, frames + fade), np.float32), 0
+    for location, (scene, seconds) in enumerate(route, first_location):
+        samples = synthesise(scene, location, 0, seconds + FADE_SECONDS)
+        samples[:, :fade] *= rising
+        samples[:, -fade:] *= rising[::-1]
+        walk[:, start : start + samples.shape[1]] += samples
+        start += seconds * SAMPLE_RATE
+    return walk[:, fade // 2 :][:, :frames]

@@ -1,0 +1,114 @@
+"""`timeline` and `listen`."""
+
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Threads, say
+
+SceneSeconds = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS",
+        help="How long a scene usually lasts: 60. More gives fewer changes, and 0 no smoothing.",
+    ),
+]
+
+
+def timeline(
+    model: ModelFolder,
+    audio: Audio,
+    format: Annotated[
+        str | None,
+        Option(
+            "--format",
+            metavar="FORMAT",
+            help="table, csv, jsonl, audacity, raven or html. By default table, or as --out ends.",
+        ),
+    ] = None,
+    # Not a Path, which would drop the slash that marks a folder.
+    out: Annotated[
+        str | None,
+        Option(metavar="PATH", help="A file, or a folder/ for a page per recording and an index."),
+    ] = None,
+    hop: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between windows; half a window by default.")
+    ] = None,
+    scene_seconds: SceneSeconds = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="When the first recording began: 2024-05-28T10:00.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Give clock times in this zone: Europe/Helsinki.")
+    ] = None,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Divide long recordings into scenes, to look at, hear and correct.
+
+    Example: soundscene timeline model/ walk.wav --out walk.html
+    """
+    from soundscene.reports.timelines import survey_text
+    from soundscene.workflows.timeline_output import write_timelines
+
+    survey = write_timelines(
+        model,
+        audio,
+        out,
+        format=format,
+        hop=hop,
+        scene_seconds=scene_seconds,
+        start=start,
+        timezone=timezone,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
+    say(survey_text(survey))
+    if survey.errors:
+        raise typer.Exit(1)
+
+
+def listen(
+    model: ModelFolder,
+    input: Annotated[
+        str | None,
+        Option(metavar="DEVICE|-", help="A microphone's number or name, or - for standard input."),
+    ] = None,
+    rate: Annotated[
+        int | None,
+        Option(min=1, metavar="HZ", help="The microphone's, or that of raw 16-bit samples."),
+    ] = None,
+    channels: Annotated[int | None, Option(min=1, metavar="N", help="Likewise.")] = None,
+    hop: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between answers; 1 by default.")
+    ] = None,
+    scene_seconds: SceneSeconds = None,
+    json: Annotated[
+        bool, Option("--json", help="Print JSON lines, as when the output is piped.")
+    ] = False,
+    threads: Threads = None,
+) -> None:
+    """Name the scene live, from the microphone or from audio on standard input.
+
+    Example: soundscene listen model/
+    """
+    from soundscene.files import growing_file
+    from soundscene.reports.listening import show_live, write_json_lines
+    from soundscene.timeline import live
+
+    moments = live.listen(
+        model,
+        input,
+        sample_rate=rate,
+        channels=channels,
+        hop=hop,
+        scene_seconds=scene_seconds,
+        threads=threads,
+    )
+    show = show_live if sys.stdout.isatty() and not json else write_json_lines
+    with growing_file(None) as out:
+        show(moments, out)

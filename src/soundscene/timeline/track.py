@@ -1,0 +1,145 @@
+"""Remember what each window said, in a few bytes, and turn that into segments."""
+
+from array import array
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from soundscene.audio import Window
+from soundscene.audio.channels import SILENT_POWER
+from soundscene.model import Status, WindowScores
+from soundscene.timeline.outline import Outline
+from soundscene.timeline.picture import Painter
+from soundscene.timeline.segments import Detail, Segment
+from soundscene.timeline.slices import decibels
+from soundscene.timeline.smoothing import best_path, change_cost, evidence, runs
+
+STATUSES: tuple[Status, ...] = ("ok", "unfamiliar", "silent")
+OK, UNFAMILIAR, SILENT = range(3)
+# A boundary may move this many windows from where the scores put it, judged by so many around it.
+REACH, CONTEXT = 0.75, 1.5
+
+
+class Track:
+    def __init__(self, classes: Sequence[str], sample_rate: int, *, detail: bool) -> None:
+        self._classes, self._sample_rate = classes, sample_rate
+        self._outline = Outline(sample_rate)
+        self._painter = Painter(sample_rate) if detail else None
+        self._frames = 0
+        self._spans, self._scores, self._statuses = array("d"), array("f"), bytearray()
+
+    def add_sound(self, window: Window) -> None:
+        end = round(window.end * self._sample_rate)
+        new = window.samples[:, max(window.samples.shape[1] - (end - self._frames), 0) :]
+        self._frames = end
+        self._outline.add(new)
+        if self._painter:
+            self._painter.add(new)
+
+    def add_scores(self, window: WindowScores) -> None:
+        self._spans.extend((window.start, window.end))
+        self._scores.extend(window.scores)
+        self._statuses.append(STATUSES.index(window.status))
+
+    def segments(
+        self, seconds: float, scene_seconds: float
+    ) -> tuple[tuple[Segment, ...], Detail | None]:
+        """Segments from 0 to `seconds`."""
+        starts, ends = np.array(self._spans).reshape(-1, 2).T
+        scores = np.array(self._scores).reshape(len(starts), -1)
+        statuses = np.array(self._statuses)
+        powers, step = self._outline.powers, self._outline.slice_seconds
+        spans = np.minimum(np.rint(np.stack([starts, ends], 1) / step).astype(int), len(powers))
+        quiet = powers < SILENT_POWER
+
+        weights = np.diff(ends, prepend=0) / (ends - starts) * _trust(spans, quiet)
+        path = _states(scores, statuses, weights, ends[0] - starts[0], scene_seconds)
+        states = self._by_slice(path, spans, statuses == SILENT, len(powers))
+        states[_silence(spans[statuses == SILENT], quiet)] = -1
+
+        segments, means = [], []
+        for first, stop in runs(states):
+            start, end = round(first * step, 3), round(stop * step, 3)
+            near = slice(np.searchsorted(ends, start), np.searchsorted(starts, end))
+            overlaps = np.minimum(ends[near], end) - np.maximum(starts[near], start)
+            votes = overlaps * (statuses[near] != SILENT) + 1e-9
+            means.append(np.average(scores[near], axis=0, weights=votes))
+            level_db = round(float(decibels(powers[first:stop].mean(dtype=float))), 2)
+            if states[first] < 0:
+                segments.append(Segment(start, end, None, None, "silent", level_db))
+                continue
+            number, status = divmod(int(states[first]), 2)
+            label, confidence = self._classes[number], float(means[-1][number])
+            segments.append(Segment(start, end, label, confidence, STATUSES[status], level_db))
+        segments[-1] = segments[-1]._replace(end=seconds)
+        if not self._painter:
+            return tuple(segments), None
+        shown = states[np.minimum(spans.sum(axis=1) // 2, len(states) - 1)]
+        curve = scores[np.arange(len(scores)), shown // 2] * (shown >= 0)
+        detail = Detail(self._painter.picture(), np.array(means), (starts + ends) / 2, curve)
+        return tuple(segments), detail
+
+    def _by_slice(
+        self, path: np.ndarray, spans: np.ndarray, silent: np.ndarray, slices: int
+    ) -> np.ndarray:
+        """The state of each slice. Scores tell roughly where a scene ends; the sound, exactly."""
+        middles, length = spans.mean(axis=1), spans[0, 1] - spans[0, 0]
+        firsts = [first for first, _ in runs(path)]
+        rough = [0, *(round(middles[at - 1 : at + 1].mean()) for at in firsts[1:]), slices]
+        cuts = [0]
+        for at, guess, following in zip(firsts[1:], rough[1:], rough[2:], strict=False):
+            low = max(guess - round(REACH * length), cuts[-1] + 1)
+            high = min(guess + round(REACH * length), (guess + following) // 2, following - 1)
+            if silent[at - 1] or silent[at]:
+                guess = int(middles[at if silent[at] else at - 1])
+            elif low <= high:
+                first = max(guess - round(CONTEXT * length), cuts[-1])
+                stop = min(guess + round(CONTEXT * length), following)
+                guess = self._outline.turning_point(
+                    min(first, low - 1), low, high, max(stop, high + 1)
+                )
+            cuts.append(max(guess, cuts[-1]))
+        lengths = [stop - first for first, stop in pairwise([*cuts, slices])]
+        return np.repeat(path[firsts].astype(np.int32), lengths)
+
+
+def _states(
+    scores: np.ndarray,
+    statuses: np.ndarray,
+    weights: np.ndarray,
+    window_seconds: float,
+    scene_seconds: float,
+) -> np.ndarray:
+    """For each window, twice its class, plus one if it lies in an unfamiliar stretch."""
+    # After a silence the recorder may be anywhere, so a change there is free.
+    sounding = statuses != SILENT
+
+    def smoothed(scores: np.ndarray, part: slice) -> np.ndarray:
+        cost = change_cost(scores.shape[1], window_seconds, scene_seconds)
+        return best_path(evidence(scores[part], (weights * sounding)[part]), cost * sounding[part])
+
+    path = 2 * smoothed(scores, slice(None))
+    familiarity = np.where((statuses == UNFAMILIAR)[:, None], [0.15, 0.85], [0.85, 0.15])
+    for first, stop in runs(path):
+        path[first:stop] += smoothed(familiarity, slice(first, stop))
+    return path
+
+
+def _trust(spans: np.ndarray, quiet: np.ndarray) -> np.ndarray:
+    """Little for a window that is partly digital silence: no model was trained on the like."""
+    so_far = np.concatenate([[0], np.cumsum(quiet, dtype=np.int32)])
+    firsts, stops = spans.T
+    quiet_share = (so_far[stops] - so_far[firsts]) / np.maximum(stops - firsts, 1)
+    return np.maximum((1 - quiet_share) ** 4, 1e-3)
+
+
+def _silence(silent_spans: np.ndarray, quiet: np.ndarray) -> np.ndarray:
+    """The slices of silent windows, and the silent slices that adjoin them."""
+    certain = np.zeros_like(quiet)
+    for first, stop in silent_spans:
+        certain[first:stop] = True
+    silence = certain | quiet
+    for first, stop in runs(silence):
+        silence[first:stop] = certain[first:stop].any()
+    return silence

@@ -1,0 +1,108 @@
+"""Timelines of files and folders, in clock order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from functools import partial
+
+from soundscene.audio import open_audio
+from soundscene.errors import AudioError
+from soundscene.model import Model, ModelLike, load
+from soundscene.parallel import ordered_map
+from soundscene.timeline import Timeline, make_timeline
+from soundscene.timeline.clock import Start, given_start, instant, parse_zone, recorded_start
+from soundscene.timeline.listener import checked_settings
+from soundscene.workflows.predicting import Audio, recordings
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    starts: Mapping[str, Start]  # each file, in the order of the work
+    given: Start | None  # of the first file; each of the others begins where the last one ended
+    hop: float
+    scene_seconds: float
+    scheduler: str | None
+
+    @classmethod
+    def plan(
+        cls,
+        model: Model,
+        audio: Audio,
+        hop: float | None,
+        scene_seconds: float | None,
+        start: datetime | str | None,
+        timezone: tzinfo | str | None,
+        scheduler: str | None,
+    ) -> "Job":
+        hop, scene_seconds = checked_settings(model, hop, scene_seconds)
+        zone = parse_zone(timezone)
+        given = None if start is None else given_start(start, zone)
+        starts = {file: _recorded_start(file, zone) for file in recordings(audio)}
+        in_order = dict(sorted(starts.items(), key=lambda pair: _clock_order(pair[1])))
+        return cls(model, in_order, given, hop, scene_seconds, scheduler)
+
+    def run(
+        self, *, detail: bool = False, known: Mapping[str, Timeline] | None = None
+    ) -> Iterator[Timeline]:
+        """Each file's timeline. Those in `known` are not made again."""
+        known = known or {}
+        new = [file for file in self.starts if file not in known]
+        across, within = (1, self.model.threads) if len(new) < 2 else (self.model.threads, 1)
+        work = partial(_make, self.model, self.hop, self.scene_seconds, detail, within)
+        made = ordered_map(work, new, threads=across, scheduler=self.scheduler)
+        given = self.given
+        for file, start in self.starts.items():
+            timeline = known[file] if file in known else next(made)
+            time, source = given or start
+            timeline = replace(timeline, file=file, start_time=time, clock=source)
+            if given:
+                # Nobody knows how long a failed file is, nor so when those after it began.
+                ended = None if timeline.error else timeline.time_at(timeline.seconds)
+                given = Start(ended, source if ended else None)
+            yield timeline
+        # Lets the executor close, and a cluster's client with it.
+        next(made, None)
+
+
+def timelines(
+    model: ModelLike,
+    audio: Audio,
+    *,
+    hop: float | None = None,
+    scene_seconds: float | None = None,
+    start: datetime | str | None = None,
+    timezone: tzinfo | str | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Timeline]:
+    """A timeline for each file, and for each recording in each folder. A bad one has an `error`.
+
+    They come in clock order, and those without a clock time last. With `start`, the recordings
+    are taken to follow one another from then on.
+    """
+    model = load(model, threads=threads)
+    return Job.plan(model, audio, hop, scene_seconds, start, timezone, scheduler).run()
+
+
+def _make(
+    model: Model, hop: float, scene_seconds: float, detail: bool, threads: int, file: str
+) -> Timeline:
+    try:
+        return make_timeline(
+            model, file, hop=hop, scene_seconds=scene_seconds, detail=detail, threads=threads
+        )
+    except AudioError as error:
+        return Timeline.failed(file, str(error))
+
+
+def _recorded_start(file: str, zone: tzinfo | None) -> Start:
+    try:
+        with open_audio(file) as recording:
+            return recorded_start(recording.metadata, file, zone)
+    except AudioError:  # It will fail again in its turn, and be reported then.
+        return recorded_start({}, file, zone)
+
+
+def _clock_order(start: Start) -> float:
+    return instant(start.time) if start.time else float("inf")
