@@ -117,7 +117,7 @@ def test_a_plane_does_not_depend_on_its_company():
         )
     ]
     for plane, image in make_planes(window, planes).items():
-        np.testing.assert_allclose(image, make_planes(window, [plane])[plane], rtol=0, atol=1e-3)
+        np.testing.assert_array_equal(image, make_planes(window, [plane])[plane])
     np.testing.assert_array_equal(window.samples, noise(2, 22_050))
 
 

@@ -49,8 +49,8 @@ def make_planes(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarr
         by_signal = by_stft[plane.sample_rate, plane.n_fft, plane.hop]
         by_signal.setdefault(weights_of(plane.view), set()).add(_shared(plane))
     powers = {}
-    for by_signal in by_stft.values():
-        powers.update(_mel_powers(by_signal, signal))
+    for (rate, _, _), by_signal in by_stft.items():
+        powers.update(_mel_powers(by_signal, signal, mix_spectra=rate == window.sample_rate))
 
     wants_peak = any(plane.gain == "peak" for plane in planes)
     peak_gain = max(peak(samples), SMALLEST_PEAK) ** -2 if wants_peak else 1.0
@@ -89,12 +89,20 @@ def _by_channel(samples: np.ndarray, rate: int, parts: list[Part], **settings: A
 
 
 def _mel_powers(
-    by_signal: dict[Weights, set[Plane]], signal: Callable[[int, Weights], np.ndarray]
+    by_signal: dict[Weights, set[Plane]],
+    signal: Callable[[int, Weights], np.ndarray],
+    *,
+    mix_spectra: bool,
 ) -> dict[tuple[Weights, Plane], np.ndarray]:
-    """The mel power of planes that have one rate and one STFT."""
+    """The mel power of planes that have one rate and one STFT.
+
+    The STFT is linear, so those of left and right give any mix for one addition. Where there is
+    resampling to do, mixing first saves more. The choice must not depend on which other planes are
+    asked for: it changes their last bits, and through the cache the course of a training run.
+    """
     stft = next(plane for planes in by_signal.values() for plane in planes)
-    # The STFT is linear: those of left and right give any further mix for one addition.
-    bases = list(by_signal) if len(by_signal) <= 2 else [VIEWS["left"], VIEWS["right"]]
+    from_both = mix_spectra and any(all(weights) for weights in by_signal)
+    bases = [VIEWS["left"], VIEWS["right"]] if from_both else list(by_signal)
     signals = [signal(stft.sample_rate, weights) for weights in bases]
     frames = 1 + len(signals[0]) // stft.hop
     sums = {
