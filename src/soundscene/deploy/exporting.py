@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from soundscene.audio import Window, write_wav
-from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset
+from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, spelled_like
 from soundscene.deploy import agreement
 from soundscene.deploy.agreement import Agreement, WaveformRunner
 from soundscene.deploy.budgets import check_budget_name
@@ -139,7 +139,7 @@ def export(
 
 
 def _dataset(model: Model, data: Data, relabel: Relabel | None) -> Manifest:
-    manifest = load_dataset(data, relabel=relabel)
+    manifest = spelled_like(load_dataset(data, relabel=relabel), model.classes)
     if set(manifest.classes).isdisjoint(model.classes):
         raise DatasetError(
             f"{manifest.name} has none of the model's classes ({', '.join(model.classes)}). "
