@@ -41,15 +41,15 @@ def microphone(device: int | str | None, rate: int | None, channels: int | None)
             waiting.put(block.T.copy())
 
     def blocks(name: str) -> Iterator[np.ndarray]:
-        nonlocal lost
+        warned = False
         while True:
             try:
                 yield waiting.get(timeout=STALL_SECONDS)
             except queue.Empty:
                 raise AudioError(f"{name} has stopped. Check that it is plugged in.") from None
-            if lost and not waiting.full():
-                lost = False
-                log.warning("Some audio was lost, because scoring fell behind. Try a longer --hop.")
+            if lost and not warned:
+                warned = True
+                log.warning("Audio is being lost, because scoring is too slow. Try a longer --hop.")
 
     try:
         about = sounddevice.query_devices(device, "input")

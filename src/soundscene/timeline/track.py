@@ -88,18 +88,18 @@ class Track:
         firsts = [first for first, _ in runs(path)]
         rough = [0, *(round(middles[at - 1 : at + 1].mean()) for at in firsts[1:]), slices]
         cuts = [0]
-        for at, guess, following in zip(firsts[1:], rough[1:], rough[2:], strict=False):
-            low = max(guess - round(REACH * length), cuts[-1] + 1)
-            high = min(guess + round(REACH * length), (guess + following) // 2, following - 1)
+        reach, context = round(REACH * length), round(CONTEXT * length)
+        for number, at in enumerate(firsts[1:]):
+            before, cut, after = rough[number : number + 3]
+            # Each scene keeps its middle, so no boundary passes another.
+            low = max(cut - reach, (before + cut) // 2 + 1)
+            high = min(cut + reach, (cut + after) // 2, after - 1)
             if silent[at - 1] or silent[at]:
-                guess = int(middles[at if silent[at] else at - 1])
+                cut = int(middles[at if silent[at] else at - 1])
             elif low <= high:
-                first = max(guess - round(CONTEXT * length), cuts[-1])
-                stop = min(guess + round(CONTEXT * length), following)
-                guess = self._outline.turning_point(
-                    min(first, low - 1), low, high, max(stop, high + 1)
-                )
-            cuts.append(max(guess, cuts[-1]))
+                first, stop = max(cut - context, before), min(cut + context, after)
+                cut = self._outline.turning_point(first, low, high, stop)
+            cuts.append(max(cut, cuts[-1]))
         lengths = [stop - first for first, stop in pairwise([*cuts, slices])]
         return np.repeat(path[firsts].astype(np.int32), lengths)
 

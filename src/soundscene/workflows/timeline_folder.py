@@ -36,6 +36,7 @@ class Record(BaseModel):
     audio_digest: str
     result_digest: str
     segments: tuple[Segment, ...]
+    sample_rate: int | None
     warning: str | None
 
 
@@ -60,6 +61,8 @@ class ResultFolder:
             self._settings[file] = self._settings_digest(file, clock)
             before = xxh3_128_hexdigest(f"{before} {self._stamps[file][:1]} {file!a}".encode())
             self._inspect(file, overwrite)
+        with writing(folder):
+            (folder / RECORDS).mkdir(parents=True, exist_ok=True)
 
     def store(self, timeline: Timeline, content: bytes) -> None:
         file = str(timeline.file)
@@ -70,6 +73,7 @@ class ResultFolder:
             audio_digest=file_digest(file) if _stamp(file) == stamp else "",
             result_digest=xxh3_128_hexdigest(content),
             segments=timeline.segments,
+            sample_rate=timeline.sample_rate,
             warning=timeline.warning,
         )
         # In this order, a kill at any point leaves no result that lacks its own record.
@@ -87,7 +91,9 @@ class ResultFolder:
         record = self._record(result)
         if record and not (change := self._change(file, record)):
             self.finished.add(file)
-            self.known[file] = Timeline(file, record.segments, warning=record.warning)
+            self.known[file] = Timeline(
+                file, record.segments, record.sample_rate, warning=record.warning
+            )
         elif not record or file_digest(result) != record.result_digest:
             error = f"{result} may hold your own labels, so it is never replaced. Move it away."
             self.known[file] = Timeline.failed(file, error)

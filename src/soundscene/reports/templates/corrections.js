@@ -105,7 +105,8 @@ class Corrections {
       const status = !mark ? heard.status : label === null ? "silent" : "ok";
       return { start, end, label, confidence, status, heard, reviewed: Boolean(mark) };
     });
-    const certainty = (row) => row.heard.confidence ?? 2;
+    // A score says little of a sound like none in training, so those come first, and silence last.
+    const certainty = ({ heard }) => (heard.confidence ?? 2) - (heard.status === "unfamiliar");
     this.queue = [...this.rows].sort((a, b) => certainty(a) - certainty(b));
   }
 }

@@ -11,6 +11,7 @@ function select(row) {
 function visit(row, aloud = true) {
   select(row);
   viewer.reveal(row);
+  $("pointed").replaceChildren();
   if (aloud) play(row.start, row.end);
   else seek(row.start);
 }
