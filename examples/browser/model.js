@@ -1,5 +1,6 @@
-// Runs a waveform.onnx. Audio is an array with one Float32Array for each channel.
+// Runs a waveform.onnx on audio as audio.js gives it.
 import * as ort from "./node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
+import { resample } from "./resample.js";
 
 const METADATA_FIELD = 14;
 
@@ -9,7 +10,6 @@ export async function openModel(bytes) {
     throw new Error("this is not a waveform.onnx. Make one with soundscene export --waveform.");
   }
   const about = readMetadata(bytes);
-  const windowFrames = Math.round(about.window_seconds * about.sample_rate);
 
   async function scoreWindow(channels) {
     if (channels.length < about.channels) {
@@ -18,18 +18,23 @@ export async function openModel(bytes) {
     const frames = channels[0].length;
     const samples = new Float32Array(channels.length * frames);
     channels.forEach((channel, index) => samples.set(channel, index * frames));
-    const outputs = await session.run({ samples: new ort.Tensor(samples, [channels.length, frames]) });
+    const shape = [channels.length, frames];
+    const outputs = await session.run({ samples: new ort.Tensor(samples, shape) });
     return { scores: [...outputs.scores.data], status: about.statuses[outputs.status.data[0]] };
   }
 
   // The mean of the windows that have sound, each by the time that it adds.
-  async function predict(channels) {
+  async function predict({ channels, sampleRate }) {
+    const windowFrames = Math.round(about.window_seconds * sampleRate);
     const frames = channels[0].length;
     const total = about.classes.map(() => 0);
     const time = { ok: 0, unfamiliar: 0, silent: 0 };
     for (let first = 0; first < frames; first += windowFrames) {
       const end = Math.min(first + windowFrames, frames);
-      const samples = channels.map((each) => each.subarray(Math.max(end - windowFrames, 0), end));
+      const start = Math.max(end - windowFrames, 0);
+      const samples = channels.map((each) =>
+        resample(each.subarray(start, end), sampleRate, about.sample_rate),
+      );
       const { scores, status } = await scoreWindow(samples);
       time[status] += end - first;
       if (status !== "silent") scores.forEach((score, i) => (total[i] += score * (end - first)));
@@ -42,7 +47,7 @@ export async function openModel(bytes) {
     };
   }
 
-  return { about, windowFrames, predict };
+  return { about, predict };
 }
 
 // onnxruntime-web does not give a model's metadata, so it is read from the protobuf itself.

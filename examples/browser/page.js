@@ -54,7 +54,7 @@ async function useModel(file) {
 async function useRecording(file) {
   if (!model) throw new Error("choose a model first.");
   show(null, `Working on ${file.name}…`);
-  show(await model.predict(await decode(file, model.about.sample_rate)), file.name);
+  show(await model.predict(await decode(file)), file.name);
 }
 
 const isModel = (file) => file.name.endsWith(".onnx");
@@ -68,19 +68,19 @@ function useFiles(files) {
   }
 }
 
-function hear(channels) {
+function hear(audio) {
   // A slow computer skips windows, and so never falls behind.
   if (waiting || !stopListening) return;
   attempt("the microphone", async () => {
-    const seconds = Math.round(channels[0].length / model.about.sample_rate);
-    show(await model.predict(channels), `The last ${seconds} s from the microphone`);
+    const seconds = Math.round(audio.channels[0].length / audio.sampleRate);
+    show(await model.predict(audio), `The last ${seconds} s from the microphone`);
   });
 }
 
 button.onclick = () =>
   attempt("the microphone", async () => {
     if (stopListening) return stop();
-    stopListening = await listen(model, hear);
+    stopListening = await listen(model.about, hear);
     button.textContent = "Stop listening";
     show(null, "Listening…");
   });

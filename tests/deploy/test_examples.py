@@ -12,8 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import soundscene
-from soundscene.audio import cut_windows, open_audio, resample, write_wav
-from soundscene.deploy.windows import intake
+from soundscene.audio import resample, write_wav
 from soundscene.model.spec import Calibration
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
@@ -26,7 +25,7 @@ PREDICT_IN_THE_PAGE = """async () => {
     const [{ openModel }, { decode }] = [await import("./model.js"), await import("./audio.js")];
     const [graph, recording] = [...document.querySelectorAll("input")].map(x => x.files[0]);
     const model = await openModel(new Uint8Array(await graph.arrayBuffer()));
-    return model.predict(await decode(recording, model.about.sample_rate));
+    return model.predict(await decode(recording));
 }"""
 DROP = """([name, bytes]) => {
     const dataTransfer = new DataTransfer();
@@ -90,13 +89,7 @@ def test_chromium_gives_the_scores_of_predict(page, untrained, real_data, system
     sharp = Calibration(temperature=0.2, unfamiliar_above=None, clips=1, accuracy=1, log_loss=0)
     model = untrained(system).model.changed(window_seconds=10.0, calibration=sharp)
     choose_model(page, soundscene.export(model, tmp_path / "out", waveform=True).model.folder)
-    rate = intake(model).sample_rate
     for path in sorted((real_data / "binaural").glob("*.flac"))[:3]:
-        with open_audio(path) as recording:
-            (window,) = cut_windows(recording, 10.0)
-        if window.sample_rate != rate:
-            path = tmp_path / f"{path.stem}.wav"
-            write_wav(path, resample(window.samples, window.sample_rate, rate), rate)
         page.set_input_files("#recording", path)
         scores = dict(page.evaluate(PREDICT_IN_THE_PAGE)["scores"])
         assert scores == pytest.approx(model.predict(path).scores, abs=1e-3)

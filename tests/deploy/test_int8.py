@@ -3,15 +3,20 @@ from collections import Counter
 import numpy as np
 import onnx
 import onnxruntime
+import torch
+from torch import nn
 
 from soundscene.deploy.graphs import constants, read_graph
 from soundscene.deploy.int8 import quantise
 from soundscene.deploy.layers import count_layers
 from soundscene.model.network import Network
+from soundscene.training.onnx_export import to_onnx
 
 
-def embeddings(graph, inputs):
-    return Network(graph, "test")(np.concatenate(inputs))[1]
+def relative_error(large, small, inputs):
+    """Of the embeddings, against how much they differ from clip to clip."""
+    old, new = (Network(graph, "test")(np.concatenate(inputs))[1] for graph in (large, small))
+    return np.sqrt(np.mean((new - old) ** 2) / old.var(axis=0).mean())
 
 
 def both(untrained, system):
@@ -22,8 +27,7 @@ def both(untrained, system):
 
 def test_a_network_keeps_its_outputs_in_a_quarter_of_the_bytes(untrained, every_system, tmp_path):
     large, small, inputs = both(untrained, every_system)
-    old, new = embeddings(large, inputs), embeddings(small, inputs)
-    assert np.std(new - old) < 0.35 * np.std(old - old.mean(axis=0))
+    assert relative_error(large, small, inputs) < 0.35
 
     before, after = (count_layers(read_graph(g, "test"), inputs[0], "test") for g in (large, small))
     assert sum(layer.bytes for layer in after) < 0.3 * sum(layer.bytes for layer in before)
@@ -46,3 +50,38 @@ def test_no_pair_of_products_can_overflow_16_bits(untrained):
     kernels = [stored[makers[n.input[1]].input[0]] for n in graph.node if n.op_type == "Conv"]
     assert {kernel.dtype.name for kernel in kernels} == {"int8"}
     assert 2 * 255 * max(np.abs(kernel.astype(int)).max() for kernel in kernels) < 2**15
+
+
+class OwnNetwork(nn.Module):
+    """Layers that no built-in network has, in the places that users put them."""
+
+    def __init__(self):
+        super().__init__()
+        self.image = nn.Sequential(
+            nn.Conv2d(1, 8, 3, bias=False),
+            nn.ReLU6(),
+            nn.Conv2d(8, 16, 3, groups=8),
+            nn.AvgPool2d(2),
+            nn.Hardswish(),
+        )
+        self.line, self.memory = nn.Conv1d(16, 12, 3), nn.GRU(12, 10, batch_first=True)
+        self.dense = nn.Linear(10, 3)
+
+    def forward(self, x):
+        frames = self.line(self.image(x / 4 + 2).mean(dim=2)).transpose(1, 2)
+        return self.dense(self.memory(frames)[0]).mean(dim=1), frames[:, 0]
+
+
+def test_a_users_own_network_is_quantised_and_counted(untrained):
+    model, _, inputs = untrained("cau-small-deltas")
+    inputs = [planes[:, :1] for planes in inputs]
+    torch.manual_seed(0)
+    large = to_onnx(OwnNetwork(), model.spec.members[0].planes[:1], "own")
+    small = quantise(read_graph(large, "own"), inputs, threads=1)
+    assert relative_error(large, small, inputs) < 0.35
+
+    layers = count_layers(read_graph(small, "own"), inputs[0][..., :24], "own")
+    types = {layer.operator: layer.stored[0].dtype for layer in layers if layer.weights}
+    assert types == {"Conv": "int8", "GRU": "float32", "MatMul": "int8"}
+    frames, gates = (24 - 4) // 2 - 2, 3
+    assert [x.macs for x in layers if x.operator == "GRU"] == [frames * gates * 10 * (12 + 10)]
