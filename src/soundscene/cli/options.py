@@ -33,8 +33,11 @@ Settings = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Change a setting; `systems NAME` lists them."),
 ]
 TrainOn = Annotated[
-    Literal["train", "train+validation", "all"],
-    Option(help="After validating, train again with the validation clips too, or on every clip."),
+    Literal["train", "train+validation", "all"] | None,
+    Option(
+        help="After validating, train again with the validation clips too, or on every clip. "
+        "By default train+validation for compact, and train for the papers' systems."
+    ),
 ]
 SkipUnreadable = Annotated[
     bool, Option("--skip-unreadable", help="Train without the clips that cannot be read.")

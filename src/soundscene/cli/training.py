@@ -45,7 +45,7 @@ def train(
     epochs: options.Epochs = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the split and the weights.")] = 0,
     fold: options.Fold = None,
-    train_on: options.TrainOn = "train",
+    train_on: options.TrainOn = None,
     settings: options.Settings = None,
     init: Annotated[
         Path | None, Option(metavar="MODEL", help="Start from this model's weights.")
@@ -99,7 +99,7 @@ def compare(
     by_class: Annotated[bool, Option("--by-class", help="Add each class's recall.")] = False,
     json: options.Json = False,
     epochs: options.Epochs = None,
-    train_on: options.TrainOn = "train",
+    train_on: options.TrainOn = None,
     settings: options.Settings = None,
     relabel: options.Relabel = None,
     skip_unreadable: options.SkipUnreadable = False,
@@ -184,6 +184,6 @@ def _announce(model: "Model", out: Path) -> None:
     say(f"Wrote {out}.")
     if calibration := model.spec.calibration:
         say(
-            f"Validation accuracy: {calibration.accuracy:.1%} on {calibration.clips} clips. They "
-            "also tuned the model, so this may be optimistic; `soundscene evaluate` tests it."
+            f"Validation accuracy: {calibration.accuracy:.1%} on {calibration.clips} held-out "
+            "clips. This is rough, and may be optimistic: `soundscene compare` cross-validates."
         )

@@ -11,7 +11,7 @@ from soundscene.deploy.graphs import drop_unused, read_graph
 from soundscene.deploy.windows import intake
 from soundscene.errors import UsageError
 from soundscene.model import Model
-from soundscene.model.familiarity import Familiarity
+from soundscene.model.familiarity import SMALLEST_DISTANCE, Familiarity
 
 STATUSES = ("ok", "unfamiliar", "silent")
 
@@ -46,7 +46,7 @@ def waveform_graph(model: Model) -> bytes:
         images = (g.Unsqueeze(log_mel(g, "samples", plane), [0, 1]) for plane in member.planes)
         outputs = g.include(network, f"member{index + 1}/", planes=g.Concat(*images, axis=1))
         log_probabilities.append(g.LogSoftmax(g.Gather(outputs["logits"], 0)))
-        familiarity = Familiarity.from_bytes(model.files[index]["familiarity"])
+        familiarity = model.familiarities[index]
         novelties.append(_novelty(g, g.Gather(outputs["embedding"], 0), familiarity))
 
     weights = np.array([member.weight for member in spec.members])
@@ -81,7 +81,6 @@ def waveform_graph(model: Model) -> bytes:
 
 def _novelty(g: Builder, embedding: Value, familiarity: Familiarity) -> Value:
     """`Familiarity.novelty`."""
-    offset = g.Mul(g.Sub(embedding, familiarity.centre), familiarity.scale)
-    along = g.MatMul(offset, familiarity.directions)
-    rest = g.Sub(g.ReduceSumSquare(offset, keepdims=0), g.ReduceSumSquare(along, keepdims=0))
-    return g.Log(g.Add(g.Relu(rest), 1e-6))
+    offsets = g.Sub(g.Mul(embedding, familiarity.scale), familiarity.prototypes)
+    distance = g.ReduceMin(g.ReduceMean(g.Mul(offsets, offsets), axes=[1]), keepdims=0)
+    return g.Sub(g.Log(g.Add(distance, SMALLEST_DISTANCE)), familiarity.usual)

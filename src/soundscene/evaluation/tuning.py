@@ -1,8 +1,7 @@
 """Calibrate a model, and choose its members, on clips that it was not trained on."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,99 +12,128 @@ from soundscene.evaluation.hearing import hear_clips
 from soundscene.model import Model
 from soundscene.model.calibration import fit_novelty_limit, fit_temperature
 from soundscene.model.fusion import Floats, fuse, soften
-from soundscene.model.heard import Clips, Heard
+from soundscene.model.heard import Clips, Heard, clip_key
 from soundscene.model.spec import Calibration
-
-log = logging.getLogger(__name__)
 
 SELECTION_ROUNDS = 20
 
 
 @dataclass(frozen=True)
 class _HeldOut:
-    logits: Floats  # (windows, members, classes)
-    novelty: Floats  # (windows, members)
+    outputs: Floats  # (windows, members, classes + 1): the logits, then the novelty
     labels: metrics.Ints
-    clips: int
+    by_clip: dict[str, Floats]  # the mean outputs, by `clip_key`
     record: Clips
 
+    @property
+    def logits(self) -> Floats:
+        return self.outputs[..., :-1]
 
-def validation_clips(model: Model, manifest: Manifest) -> list[Clip]:
+
+def validation_clips(model: Model, manifest: Manifest, *, remembered: bool = False) -> list[Clip]:
     """The clips of `manifest` to calibrate and select on; never those of its test split.
 
     In the model's own dataset these are the validation clips that no member trained on, so that
-    a held-out fold stays untouched. In another dataset, they are its training side.
+    a held-out fold stays untouched. In another dataset, they are its training side. With
+    `remembered`, a member may have trained on a clip if it kept its scores from before that.
     """
     manifest = spelled_like(manifest, model.classes)
     side = [clip for clip in training_clips(manifest) if clip.label in model.classes]
-    untrained = model.heard.trained.strangers(side, manifest.clips)
-    untouched = set(model.heard.tuned.strangers(untrained, manifest.clips))
-    tuned_before = [clip for clip in untrained if clip not in untouched]
-    clips = tuned_before or (untrained if len(untrained) == len(side) else [])
+    untouched = set((model.heard.trained | model.heard.tuned).strangers(side, manifest.clips))
+    if len(untouched) == len(side):
+        clips = side
+    else:
+        clips = [clip for clip in side if clip not in untouched]
+        for heard in model.heard_by_member:
+            untrained = set(heard.trained.strangers(clips, manifest.clips))
+            kept = heard.held_out if remembered else {}
+            clips = [
+                clip for clip in clips if clip in untrained or (kept and clip_key(clip) in kept)
+            ]
     if not clips:
         raise DatasetError(
             f"{manifest.name} has no validation clips of the model's classes that every member "
-            "held out. Train the members with one --seed and --train-on train, or give other data."
+            "held out. Train the members on it with one --seed and --fold, or give other data."
         )
     return clips
 
 
-def calibrate(model: Model, clips: Sequence[Clip], *, select: bool = False) -> Model:
-    """An unsaved model with its calibration set on `clips`; with `select`, its weights too."""
-    held_out = _hear(model, clips)
-    members, files = list(model.spec.members), list(model.files)
-    weights = np.array([member.weight for member in members])
+def calibrate(
+    model: Model, clips: Sequence[Clip], *, select: bool = False, remembered: bool = False
+) -> Model:
+    """An unsaved model with its calibration set on `clips`; with `select`, its weights too.
+
+    With `remembered`, the scores that a member kept for a clip stand in for its present ones.
+    """
+    held_out = _hear(model, clips, remembered)
+    weights = np.array([member.weight for member in model.spec.members])
     if select:
         weights = _select(held_out, model)
-        kept = np.flatnonzero(weights)
-        members = [members[i].model_copy(update={"weight": float(weights[i])}) for i in kept]
-        files, weights = [files[i] for i in kept], weights[kept]
-        held_out = replace(
-            held_out, logits=held_out.logits[:, kept], novelty=held_out.novelty[:, kept]
-        )
-
-    fused = fuse(held_out.logits, weights, model.spec.fusion)
+    kept = np.flatnonzero(weights)
+    fused = fuse(held_out.logits[:, kept], weights[kept], model.spec.fusion)
     temperature = fit_temperature(fused, held_out.labels)
+    novelty = np.average(held_out.outputs[..., -1], axis=1, weights=weights)
+    tail = np.average([familiarity.tail for familiarity in model.familiarities], weights=weights)
     calibration = Calibration(
         temperature=temperature,
-        unfamiliar_above=fit_novelty_limit(np.average(held_out.novelty, axis=1, weights=weights)),
-        clips=held_out.clips,
+        unfamiliar_above=fit_novelty_limit(novelty, float(tail)),
+        clips=len(held_out.by_clip),
         accuracy=metrics.accuracy(held_out.labels, fused.argmax(axis=1)),
         log_loss=metrics.log_loss(held_out.labels, soften(fused, temperature)),
     )
-    # A member that selection dropped took part in the choice, so its clips stay remembered.
-    tuned = Heard(tuned=held_out.record | model.heard.tuned if select else held_out.record)
-    remembering = [
-        {**contents, "heard": (Heard.model_validate_json(contents["heard"]) | tuned).to_bytes()}
-        for contents in files
+
+    members, files = [], []
+    for index in kept:
+        before = model.heard_by_member[index]
+        scores = {key: mean[index].round(3).tolist() for key, mean in held_out.by_clip.items()}
+        heard = Heard(
+            trained=before.trained,
+            # A member that selection drops took part in the choice, so its clips stay known.
+            tuned=(model.heard if select else before).tuned | held_out.record,
+            held_out=before.held_out | scores,
+        )
+        members.append(
+            model.spec.members[index].model_copy(update={"weight": weights[index].item()})
+        )
+        files.append({**model.files[index], "heard": heard.to_bytes()})
+    return model.changed(members=tuple(members), files=files, calibration=calibration)
+
+
+def calibrated_like(retrained: Model, validated: Model) -> Model:
+    """Hand the calibration and the held-out scores on to the same members, trained again."""
+    files = [
+        {**contents, "heard": now.model_copy(update={"held_out": before.held_out}).to_bytes()}
+        for contents, now, before in zip(
+            retrained.files, retrained.heard_by_member, validated.heard_by_member, strict=True
+        )
     ]
-    return model.changed(members=tuple(members), files=remembering, calibration=calibration)
+    return retrained.changed(files=files, calibration=validated.spec.calibration)
 
 
-def _hear(model: Model, clips: Sequence[Clip]) -> _HeldOut:
-    windows, labels, heard, sounds, errors = [], [], [], [], []
+def _hear(model: Model, clips: Sequence[Clip], remembered: bool) -> _HeldOut:
+    outputs, labels, heard, sounds, errors, by_clip = [], [], [], [], [], {}
     for hearing in hear_clips(model, clips, "Calibrating"):
-        sounding = [window for window in hearing.windows if window.status != "silent"]
-        windows += sounding
-        labels += [model.classes.index(hearing.clip.label)] * len(sounding)
-        sounds += hearing.sounds
-        if sounding:
-            heard.append(hearing.clip)
-        elif hearing.error:
+        if hearing.error:
             errors.append(hearing.error)
+        if not hearing.sounds:
+            continue
+        key, sounding = clip_key(hearing.clip), [w for w in hearing.windows if w.status != "silent"]
+        windows = np.array([np.column_stack([w.logits, w.novelty]) for w in sounding])
+        for index, member in enumerate(model.heard_by_member):
+            if remembered and key in member.held_out:
+                windows[:, index] = member.held_out[key]
+        outputs.append(windows)
+        by_clip[key] = windows.mean(axis=0)
+        labels += [model.classes.index(hearing.clip.label)] * len(windows)
+        heard.append(hearing.clip)
+        sounds += hearing.sounds
     if errors:
         raise DatasetError(
             f"{len(errors)} validation clips cannot be heard. The first: {errors[0]}"
         )
-    if not windows:
+    if not outputs:
         raise DatasetError("The validation clips are all silent, so nothing can be calibrated.")
-    return _HeldOut(
-        logits=np.array([window.logits for window in windows]),
-        novelty=np.array([window.novelty for window in windows]),
-        labels=np.array(labels),
-        clips=len(heard),
-        record=Clips.of(heard, sounds),
-    )
+    return _HeldOut(np.concatenate(outputs), np.array(labels), by_clip, Clips.of(heard, sounds))
 
 
 def _select(held_out: _HeldOut, model: Model) -> Floats:

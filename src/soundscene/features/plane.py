@@ -94,6 +94,10 @@ def stft_window(plane: Plane) -> np.ndarray:
     return np.hanning(plane.n_fft + 1)[:-1].astype(np.float32)
 
 
+def band_centres_hz(plane: Plane) -> np.ndarray:
+    return _edges_and_bins_hz(plane)[0][1:-1]
+
+
 def _edges_and_bins_hz(plane: Plane) -> tuple[np.ndarray, np.ndarray]:
     edges = band_edges_hz(plane.bands, plane.min_hz, plane._top_hz, plane.mel_scale)
     return edges, np.fft.rfftfreq(plane.n_fft, 1 / plane.sample_rate)

@@ -1,16 +1,13 @@
 """Set the temperature and the limit of the familiar from held-out windows."""
 
-from statistics import NormalDist
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
+from soundscene.model.familiarity import UNFAMILIAR_SHARE
 from soundscene.model.fusion import Floats, log_softmax
 
 TEMPERATURE_RANGE = (0.1, 20.0)
-UNFAMILIAR_SHARE = 0.05
-FEWEST_WINDOWS_FOR_A_LIMIT = 5
 WINDOWS_FOR_A_QUANTILE = 200
 
 
@@ -31,12 +28,12 @@ def fit_temperature(log_probabilities: Floats, labels: NDArray[np.int64]) -> flo
     return float(np.exp(best.x))
 
 
-def fit_novelty_limit(novelty: Floats) -> float | None:
-    """The novelty that about 5% of further windows of the known scenes will pass."""
-    if len(novelty) < FEWEST_WINDOWS_FOR_A_LIMIT:
-        return None
+def fit_novelty_limit(novelty: Floats, training_tail: float) -> float:
+    """The novelty that about 5% of further windows of the known scenes will pass.
+
+    A few dozen windows cannot show a tail, but they do show how much more novel held-out windows
+    are. So the tail of the training windows is moved up by that much.
+    """
     if len(novelty) >= WINDOWS_FOR_A_QUANTILE:
         return float(np.quantile(novelty, 1 - UNFAMILIAR_SHARE))
-    # The tail of a few dozen values is two or three of them; their spread is better known.
-    spread = novelty.std(ddof=1) * np.sqrt(1 + 1 / len(novelty))
-    return float(novelty.mean() + NormalDist().inv_cdf(1 - UNFAMILIAR_SHARE) * spread)
+    return float(novelty.mean() + training_tail)

@@ -1,39 +1,48 @@
 """How far a window's embedding lies from those of the training windows."""
 
 import json
-from dataclasses import dataclass, fields
+import warnings
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-DIRECTIONS = 16
+Array = NDArray[np.float32]
+
+UNFAMILIAR_SHARE = 0.05
+MOST_PROTOTYPES = 16
+WINDOWS_FOR_A_PROTOTYPE = 8
+ROUNDS = 15
+SMALLEST_DISTANCE = 0.01
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    """A Gaussian of the training embeddings: a few main directions, and a ball around them."""
+    """A few prototypes of the training embeddings, in units of their deviation."""
 
-    centre: NDArray[np.float32]  # (dimensions,)
-    scale: NDArray[np.float32]  # (dimensions,)
-    directions: NDArray[np.float32]  # (dimensions, DIRECTIONS)
+    scale: Array  # (dimensions,)
+    prototypes: Array  # (prototypes, dimensions), already scaled
+    usual: Array  # () the mean log distance of the training windows
+    tail: Array  # () how far above that the 95th percentile lies
 
     @classmethod
-    def fit(cls, embeddings: NDArray[np.float32], labels: NDArray[np.int64]) -> Self:
-        centre, deviation = embeddings.mean(axis=0), embeddings.std(axis=0)
-        scale = 1 / (deviation + 0.1 * deviation.mean() + 1e-6)
-        _, singular, axes = np.linalg.svd((embeddings - centre) * scale, full_matrices=False)
-        variance = singular**2 / len(embeddings)
-        rest = variance[DIRECTIONS:].sum() / len(centre) + 0.05
-        kept = variance[:DIRECTIONS]
-        directions = axes[:DIRECTIONS].T * np.sqrt(kept / (kept + rest))
-        return cls(centre, scale / np.float32(np.sqrt(rest * len(centre))), directions)
+    def fit(cls, embeddings: Array, augmented: Array) -> Self:
+        """The prototypes also cover `augmented`: the same windows through other microphones."""
+        everything = np.concatenate([embeddings, augmented])
+        deviation = everything.std(axis=0)
+        scale = 1 / (deviation + 0.05 * deviation.mean() + 1e-6)
+        count = min(MOST_PROTOTYPES, max(1, len(embeddings) // WINDOWS_FOR_A_PROTOTYPE))
+        zero = np.zeros((), np.float32)
+        uncentred = cls(scale, _k_means(everything * scale, count), usual=zero, tail=zero)
+        logs = np.array([uncentred.novelty(embedding) for embedding in embeddings], np.float32)
+        tail = np.quantile(logs, 1 - UNFAMILIAR_SHARE) - logs.mean()
+        return replace(uncentred, usual=np.array(logs.mean()), tail=np.array(tail))
 
-    def novelty(self, embedding: NDArray[np.float32]) -> float:
-        """The log of the squared Mahalanobis distance."""
-        offset = (embedding - self.centre) * self.scale
-        along = offset @ self.directions
-        return float(np.log(max(offset @ offset - along @ along, 0) + 1e-6))
+    def novelty(self, embedding: Array) -> float:
+        """The log of the mean square distance to the nearest prototype; 0 is usual in training."""
+        distance = np.square(embedding * self.scale - self.prototypes).mean(axis=1).min()
+        return float(np.log(distance + SMALLEST_DISTANCE) - self.usual)
 
     def to_bytes(self) -> bytes:
         return json.dumps({f.name: getattr(self, f.name).tolist() for f in fields(self)}).encode()
@@ -41,3 +50,11 @@ class Familiarity:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         return cls(**{k: np.array(v, dtype=np.float32) for k, v in json.loads(content).items()})
+
+
+def _k_means(points: Array, count: int) -> Array:
+    from scipy.cluster.vq import kmeans2  # Only training needs it, and it is slow to import.
+
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster just keeps its place.
+        centres, _ = kmeans2(points.astype(np.float64), count, ROUNDS, minit="points", seed=0)
+    return centres.astype(np.float32)

@@ -84,12 +84,19 @@ class Clips(Record):
 class Heard(Record):
     trained: Clips = Clips()  # changed the weights
     tuned: Clips = Clips()  # chose the epoch, the members or the calibration
+    # One network's logits and novelty for each clip that it was calibrated on, by `clip_key`.
+    # They stay held-out evidence for ensembles after it has been retrained on those clips.
+    held_out: dict[str, list[float]] = Field(default_factory=dict)
 
     def __or__(self, other: "Heard") -> "Heard":
         return Heard(trained=self.trained | other.trained, tuned=self.tuned | other.tuned)
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json().encode()
+
+
+def clip_key(clip: Clip) -> str:
+    return _digest(f"{_file(clip)} {clip.start} {clip.end}")
 
 
 def _file(clip: Clip) -> str:

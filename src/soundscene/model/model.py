@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, partial, reduce
 from itertools import chain, islice
 from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -25,6 +25,9 @@ from soundscene.model.network import Network, network_input
 from soundscene.model.prediction import Prediction, Status, WindowScores, summarise
 from soundscene.model.spec import ModelSpec
 from soundscene.parallel import ordered_map, thread_count
+
+if TYPE_CHECKING:
+    from soundscene.timeline import Timeline
 
 
 class Model:
@@ -49,7 +52,7 @@ class Model:
             for member, contents in zip(spec.members, files, strict=True)
         ]
         try:
-            self._familiarities = [Familiarity.from_bytes(f["familiarity"]) for f in files]
+            self.familiarities = [Familiarity.from_bytes(f["familiarity"]) for f in files]
         except (ValueError, TypeError, AttributeError) as error:
             raise damaged(folder, "a familiarity file cannot be understood") from error
 
@@ -72,8 +75,18 @@ class Model:
             raise UsageError("predict_many takes a list of recordings. For one, use predict.")
         alone, sources = _is_single(audio)
         across, within = (1, self.threads) if alone else (self.threads, 1)
-        job = partial(self._predict_or_fail, sample_rate=sample_rate, threads=within)
+        # A cluster's workers have a working folder of their own.
+        folder = os.getcwd() if scheduler else ""
+        job = partial(self._predict_or_fail, sample_rate=sample_rate, threads=within, folder=folder)
         yield from ordered_map(job, sources, threads=across, scheduler=scheduler)
+
+    def timeline(
+        self, audio: Source, *, sample_rate: int | None = None, **options: Any
+    ) -> "Timeline":
+        """The segments of a long recording; `soundscene.timeline.make_timeline` has the options."""
+        from soundscene.timeline import make_timeline
+
+        return make_timeline(self, audio, sample_rate=sample_rate, **options)
 
     def score_windows(
         self, windows: Iterable[Window], *, threads: int | None = None
@@ -94,15 +107,15 @@ class Model:
             if outputs.shape != (1, len(self.classes)):
                 raise damaged(self.folder, f"{member.name} does not give one score for each class")
             logits[index] = outputs[0]
-            novelty[index] = self._familiarities[index].novelty(embedding[0])
+            novelty[index] = self.familiarities[index].novelty(embedding[0])
         if not np.isfinite(logits).all():
             raise AudioError(f"{window.name} has no finite scores. Scale its samples to ±1.")
 
         calibration = self.spec.calibration
         fused = fuse(logits, self._weights, self.spec.fusion)
         scores = soften(fused, calibration.temperature if calibration else 1.0)
-        limit = calibration.unfamiliar_above if calibration else None
-        strange = limit is not None and np.average(novelty, weights=self._weights) > limit
+        limit = calibration.unfamiliar_above if calibration else np.inf
+        strange = np.average(novelty, weights=self._weights) > limit
         status: Status = "silent" if window.silent else "unfamiliar" if strange else "ok"
         return WindowScores(
             window.start, window.end, window.level_db, status, scores, logits, novelty
@@ -111,8 +124,12 @@ class Model:
     @cached_property
     def heard(self) -> Heard:
         """The clips that shaped any of the members."""
+        return reduce(or_, self.heard_by_member)
+
+    @cached_property
+    def heard_by_member(self) -> list[Heard]:
         try:
-            return reduce(or_, (Heard.model_validate_json(f["heard"]) for f in self.files))
+            return [Heard.model_validate_json(contents["heard"]) for contents in self.files]
         except ValidationError as error:
             raise damaged(self.folder, "its list of training clips cannot be understood") from error
 
@@ -151,11 +168,15 @@ class Model:
             prediction = summarise(scored, self.classes, _file_name(audio))
             return replace(prediction, warning=recording.warning)
 
-    def _predict_or_fail(self, audio: Source, sample_rate: int | None, threads: int) -> Prediction:
+    def _predict_or_fail(
+        self, audio: Source, sample_rate: int | None, threads: int, folder: str
+    ) -> Prediction:
+        file = _file_name(audio)
         try:
-            return self._predict(audio, sample_rate, threads)
+            source = audio if file is None else os.path.join(folder, file)
+            return replace(self._predict(source, sample_rate, threads), file=file)
         except AudioError as error:
-            return Prediction(_file_name(audio), "failed", error=str(error))
+            return Prediction(file, "failed", error=str(error))
 
 
 ModelLike = Model | PathLike

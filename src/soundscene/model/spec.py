@@ -62,7 +62,7 @@ class Calibration(Record):
     """What held-out clips showed, and the two numbers set from them."""
 
     temperature: Positive
-    unfamiliar_above: float | None  # None: too few clips to tell
+    unfamiliar_above: float  # the members' weighted mean of `Familiarity.novelty`
     clips: int
     accuracy: float
     log_loss: float

@@ -63,6 +63,7 @@ class Augmentation(Settings):
     mixup_alpha: NonNegative = 0.0
     mixup_per_example: bool = False
     device_share: Share = 0.0  # of the crops that are heard through a random microphone
+    gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0  # every crop's gain is within ± this
 
 
 class Training(Settings):
@@ -78,6 +79,7 @@ class Training(Settings):
     balance_classes: bool = False
     validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
     validation_by: Literal["location", "clip"] = "location"
+    retrain: bool = False  # whether --train-on defaults to train+validation
     teacher_share: Share = 0.9  # of the loss, when there is a teacher
     teacher_temperature: Positive = 2.0
 

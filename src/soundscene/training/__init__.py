@@ -27,7 +27,7 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     fold: int | None = None,
-    train_on: TrainOn = "train",
+    train_on: TrainOn | None = None,
     settings: Mapping[str, Any] | None = None,
     init: ModelLike | None = None,
     teacher: ModelLike | None = None,
@@ -53,6 +53,8 @@ def train(
     start = None if init is None else load(init, threads=threads)
     changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
     chosen = load_system(system or (_system_of(start) if start else DEFAULT_SYSTEM), changes)
+    retrain = all(member.training.retrain for member in members_of(chosen))
+    train_on = train_on or ("train+validation" if retrain else "train")
     manifest = load_dataset(data, relabel=relabel)
     tutor = None if teacher is None else load(teacher, threads=threads)
     if earlier := tutor or start:

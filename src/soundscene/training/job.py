@@ -1,7 +1,6 @@
 """Everything that decides one network's weights, and its fingerprint."""
 
 import json
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,8 +16,6 @@ from soundscene.model import Model
 from soundscene.model.spec import Origin
 from soundscene.systems import System
 from soundscene.training.cache import Example
-
-log = logging.getLogger(__name__)
 
 TrainOn = Literal["train", "train+validation", "all"]
 
@@ -45,9 +42,11 @@ class Job:
             seed=self.seed,
             by_location=settings.validation_by == "location",
         )
-        # A clip that the starting point or the teacher was trained on would flatter the student.
-        for earlier in filter(None, (self.init, self.teacher)):
-            held_out = earlier.heard.trained.strangers(held_out, clips)
+        if self.init:
+            unheard = self.init.heard.trained.strangers(held_out, clips)
+            # Too few to calibrate on: the starting point's own calibration will serve better.
+            too_few = self.init.spec.calibration and len(unheard) < len(held_out) / 2
+            held_out = [] if too_few else unheard
         validation = set(held_out)
         return replace(
             self,

@@ -16,11 +16,13 @@ from soundscene.model.familiarity import Familiarity
 from soundscene.model.folder import MemberFiles
 from soundscene.model.heard import Clips, Heard
 from soundscene.model.spec import Member, ModelSpec, Origin
+from soundscene.systems import System
+from soundscene.training.augmentation import through_random_devices
 from soundscene.training.batches import Batches
 from soundscene.training.cache import Example, FeatureCache
 from soundscene.training.job import Job, clips_of
 from soundscene.training.loop import Trainer
-from soundscene.training.networks import Classifier, build_network, count_parameters
+from soundscene.training.networks import NETWORKS, Classifier, build_network, count_parameters
 from soundscene.training.onnx_export import to_onnx
 from soundscene.training.transfer import start_from, teacher_targets
 
@@ -32,7 +34,8 @@ def train_member(job: Job, cache: FeatureCache, fabric: Fabric, state_file: Path
     system, planes = job.system, job.system.front_end.planes
     torch.manual_seed(job.seed)
     network = build_network(system, len(job.classes))
-    to_onnx(network, planes, system.name)  # A network that cannot ship should fail now.
+    if system.network.name not in NETWORKS:
+        to_onnx(network, planes, system.name)  # One that cannot ship should fail before training.
     training = Batches(job.training, planes, job.classes, cache, fabric.device)
     validation = Batches(job.validation, planes, job.classes, cache, fabric.device)
     if job.init:
@@ -57,7 +60,7 @@ def train_member(job: Job, cache: FeatureCache, fabric: Fabric, state_file: Path
     earlier = job.validated
     kept_epoch = trainer.fit(state_file, earlier.history[: earlier.kept_epoch] if earlier else ())
 
-    familiarity = _familiarity(network, training, system.training.batch_size)
+    familiarity = _familiarity(network, training, system)
     network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     files: MemberFiles = {
         "network": to_onnx(network, planes, system.name),
@@ -102,13 +105,15 @@ def _band_statistics(batches: Batches, batch_size: int) -> tuple[Tensor, Tensor]
 
 
 @torch.no_grad()
-def _familiarity(network: Classifier, batches: Batches, batch_size: int) -> Familiarity:
+def _familiarity(network: Classifier, batches: Batches, system: System) -> Familiarity:
     network.eval()
-    embeddings, labels = [], []
-    for indices, planes in batches.whole(batches.sample(EXAMPLES_FOR_STATISTICS), batch_size):
-        embeddings.append(network(planes)[1].cpu().numpy())
-        labels.append(batches.labels[indices])
-    return Familiarity.fit(np.concatenate(embeddings), np.concatenate(labels))
+    rng, plain, augmented = np.random.default_rng(0), [], []
+    indices = batches.sample(EXAMPLES_FOR_STATISTICS)
+    for _, planes in batches.whole(indices, system.training.batch_size):
+        plain.append(network(planes)[1].cpu().numpy())
+        changed = through_random_devices(planes, system, rng)
+        augmented.append(plain[-1] if changed is planes else network(changed)[1].cpu().numpy())
+    return Familiarity.fit(np.concatenate(plain), np.concatenate(augmented))
 
 
 def _heard(job: Job) -> Heard:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from lightning_fabric import Fabric
 
 from soundscene.errors import DatasetError, UsageError
-from soundscene.evaluation.tuning import calibrate
+from soundscene.evaluation.tuning import calibrate, calibrated_like
 from soundscene.model import Model, check_destination, join, load
 from soundscene.systems import Ensemble, System
 from soundscene.training.cache import Example, FeatureCache
@@ -102,14 +102,22 @@ class Run:
         members = [self._member(job) for job in jobs]
         model = self._join(members)
         in_common = set.intersection(*(set(clips_of(job.validation)) for job in jobs))
-        if not in_common:
+        if in_common:
+            if self.fabric.is_global_zero:
+                model = calibrate(
+                    model, [c for c in clips_of(jobs[0].validation) if c in in_common]
+                )
+        elif self.order.init and self.order.init.spec.calibration:
+            log.info("No new clips could be held out, so the earlier calibration is kept.")
+            model = model.changed(calibration=self.order.init.spec.calibration)
+        else:
             log.warning(
-                "No clips could be held out, so the model is uncalibrated: its confidence is not "
-                "a probability, and it never says `unfamiliar`. Add recordings from more places."
+                "No clips were held out, so the model is uncalibrated: its confidence is not a "
+                "probability, and it never says `unfamiliar`. Add recordings from more places."
             )
-        elif self.fabric.is_global_zero:
-            model = calibrate(model, [c for c in clips_of(jobs[0].validation) if c in in_common])
-        if self.order.train_on == "train":
+        if self.order.train_on == "train" or all(
+            len(job.training) == len(examples) for job in jobs
+        ):
             return model
 
         again = [
@@ -122,8 +130,7 @@ class Run:
             )
             for job, member in zip(jobs, members, strict=True)
         ]
-        retrained = self._join([self._member(job) for job in again])
-        return retrained.changed(calibration=model.spec.calibration)
+        return calibrated_like(self._join([self._member(job) for job in again]), model)
 
     def _member(self, job: Job) -> Model:
         out, system = self.order.out, job.system
@@ -153,7 +160,8 @@ class Run:
 
 def _announcement(system: System, job: Job, fabric: Fabric) -> str:
     held_out = f", {len(clips_of(job.validation))} held out" if job.validation else ""
+    again = " again," if job.validated else ""
     return (
-        f"Training {system.name} on {len(clips_of(job.training))} clips of "
+        f"Training {system.name}{again} on {len(clips_of(job.training))} clips of "
         f"{len(job.classes)} classes{held_out} ({fabric.device.type})."
     )

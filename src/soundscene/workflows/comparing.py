@@ -39,7 +39,7 @@ def compare(
     fold: int | None = None,
     seeds: int = 1,
     epochs: int | None = None,
-    train_on: TrainOn = "train",
+    train_on: TrainOn | None = None,
     settings: Mapping[str, Any] | None = None,
     relabel: Relabel | None = None,
     skip_unreadable: bool = False,

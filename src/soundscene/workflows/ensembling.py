@@ -47,6 +47,6 @@ def ensemble(
             "says `unfamiliar`. Give --data to calibrate it."
         )
     else:
-        clips = validation_clips(joined, load_dataset(data, relabel=relabel))
-        joined = calibrate(joined, clips, select=select)
+        clips = validation_clips(joined, load_dataset(data, relabel=relabel), remembered=True)
+        joined = calibrate(joined, clips, select=select, remembered=True)
     return joined.save(out, overwrite=overwrite)

@@ -16,7 +16,7 @@ from soundscene.training.networks.inputs import Deltas, Standardise
 
 # Each is `function(channels, classes, **options)`, and is also given `bands` if it asks for it.
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
-    "compact": compact.compact,
+    "compact": compact.Compact,
     "type1": mars.type1,
     "type2": mars.type2,
     "cnn": cau.cnn,
@@ -71,7 +71,7 @@ def build_network(system: System, classes: int) -> Classifier:
         )
         with torch.no_grad():
             logits, _ = network.eval()(shortest)
-    except (RuntimeError, TypeError, ValueError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
         raise UsageError(
             f"The network {settings.name} does not work on one second of this front end "
             f"({' × '.join(map(str, shortest.shape[1:]))}): {str(error).splitlines()[0]}"

@@ -1,32 +1,88 @@
-"""The default network."""
+"""The default network: a linear model on fixed statistics, and a small CNN for what that misses."""
 
 import torch
 from torch import Tensor, nn
 
+from soundscene.training.networks import statistics
 from soundscene.training.networks.layers import conv_bn_relu
+from soundscene.training.networks.statistics import TEXTURE_BANDS, merge_bands, movement
+
+PIECE_FRAMES = 16  # one second, and the length of a training crop
 
 
-def compact(channels: int, classes: int) -> nn.Sequential:
-    return nn.Sequential(
-        WithChanges(),
-        conv_bn_relu(2 * channels, 24),
-        nn.MaxPool2d(2),
-        conv_bn_relu(24, 48),
-        nn.MaxPool2d(2),
-        conv_bn_relu(48, 64),
-        nn.MaxPool2d(2),
-        conv_bn_relu(64, 96),
-        nn.MaxPool2d((2, 1)),
-        TimeMean(),
-        nn.Linear(96 * 4, classes),
-    )
+class Compact(nn.Module):
+    """Scores each second by itself, and averages."""
+
+    measures = (statistics.spectrum, statistics.fine_structure, statistics.texture)
+    # The CNN is surer of its training clips than it should be of new ones.
+    trust_in_cnn = 0.5
+
+    def __init__(self, channels: int, classes: int, bands: int) -> None:
+        super().__init__()
+        if bands % TEXTURE_BANDS:
+            raise ValueError(f"it needs a multiple of {TEXTURE_BANDS} bands")
+        width = self.measure(torch.zeros(1, channels, bands, PIECE_FRAMES)).shape[1]
+        self.standardise_measures = RunningStandard(width)
+        self.linear = nn.Linear(width, classes)
+        nn.init.zeros_(self.linear.weight)
+        self.standardise_image = nn.BatchNorm2d(channels)
+        self.convolutions = nn.Sequential(
+            conv_bn_relu(2 * channels, 16, kernel=(5, 3), stride=(2, 1)),
+            conv_bn_relu(16, 32, stride=(2, 1)),
+            conv_bn_relu(32, 64, stride=(2, 2)),
+            conv_bn_relu(64, 64, stride=(2, 1)),
+        )
+        self.head = nn.Linear(64 * 4, classes)  # It keeps four regions of frequency apart.
+        self.dropout = nn.Dropout(0.2)
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        by_clip = cut_pieces(planes)
+        pieces = self.without_level(by_clip.flatten(0, 1))
+        trust = 1 if self.training else self.trust_in_cnn
+        logits = self.linear_logits(pieces) + trust * self.cnn_logits(pieces)
+        # A learnt embedding would map strange sounds onto the scenes that it knows.
+        embedding = logits if self.training else statistics.summary(pieces)
+        shape = by_clip.shape[:2]
+        return logits.reshape(*shape, -1).mean(1), embedding.reshape(*shape, -1).mean(1)
+
+    def without_level(self, pieces: Tensor) -> Tensor:
+        """The level says more about the recorder's gain than about the scene."""
+        return pieces - pieces.mean((1, 2, 3), keepdim=True)
+
+    def measure(self, pieces: Tensor) -> Tensor:
+        return torch.cat([part for m in self.measures for part in m(pieces)], dim=2).flatten(1)
+
+    def linear_logits(self, pieces: Tensor) -> Tensor:
+        # A small input gives this branch the lower learning rate that it needs.
+        return self.linear(self.dropout(self.standardise_measures(self.measure(pieces)) / 4))
+
+    def cnn_logits(self, pieces: Tensor) -> Tensor:
+        coarse = merge_bands(pieces, TEXTURE_BANDS)
+        image = torch.cat([self.standardise_image(coarse), movement(coarse)], dim=1)
+        return self.head(self.dropout(self.convolutions(image).mean(3).flatten(1)))
 
 
-class WithChanges(nn.Module):
+class RunningStandard(nn.BatchNorm1d):
+    """BatchNorm with nothing to learn, spelled out because the exporter cannot size it here."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, affine=False)
+
     def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([x, x - x.mean(dim=3, keepdim=True)], dim=1)
+        if self.training:
+            return super().forward(x)
+        return (x - self.running_mean) / (self.running_var + self.eps).sqrt()
 
 
-class TimeMean(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return x.mean(dim=3).flatten(1)
+def cut_pieces(planes: Tensor) -> Tensor:
+    """(batch, pieces, planes, bands, 16): as few pieces as cover the frames, evenly spread."""
+    batch, channels, bands, frames = planes.shape
+    steps = torch.arange((frames - 1) // PIECE_FRAMES + 1, device=planes.device)
+    starts = steps * (frames - PIECE_FRAMES) // steps[-1].clamp(min=1)
+    index = starts[:, None] + torch.arange(PIECE_FRAMES, device=planes.device)
+    pieces = planes.transpose(2, 3).index_select(2, index.flatten())
+    pieces = pieces.reshape(batch, int(channels), -1, PIECE_FRAMES, int(bands))
+    return pieces.permute(0, 2, 1, 4, 3).contiguous()
