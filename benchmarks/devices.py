@@ -13,7 +13,7 @@ import av
 import numpy as np
 import soxr
 from numpy.typing import NDArray
-from scipy import signal
+from scipy import ndimage, signal
 from scipy.io import wavfile
 
 Samples = NDArray[np.floating]
@@ -56,6 +56,25 @@ def phone(samples: Samples, sample_rate: int, rng: np.random.Generator, path_ste
     return lossy(heard, sample_rate, rng, path_stem)
 
 
+def wearable(samples: Samples, sample_rate: int, rng: np.random.Generator, path_stem: Path) -> Path:
+    """A second device, with faults that the phone lacks. No recipe may be chosen on it.
+
+    Echoes from its case, a band from 120 Hz to 6 kHz, a slow automatic gain, its own hiss at
+    −75 dBFS, and 32 kb/s Opus.
+    """
+    rate = 48_000
+    echoes = np.zeros(rate // 250)
+    echoes[0] = 1
+    echoes[rng.integers(4, len(echoes), 3)] = rng.uniform(-0.35, 0.35, 3)
+    heard = signal.fftconvolve(soxr.resample(samples, sample_rate, rate), echoes)
+    heard = signal.sosfilt(signal.butter(2, (120, 6_000), "bandpass", fs=rate, output="sos"), heard)
+    power = ndimage.uniform_filter1d(heard**2, 2 * rate, mode="reflect")
+    # Halfway, in decibels, towards −25 dBFS.
+    heard *= np.sqrt(_amplitude(-25) / np.sqrt(power + 1e-10))
+    heard += _amplitude(-75) * rng.standard_normal(len(heard))
+    return _encode(heard, rate, Path(f"{path_stem}.opus"), "libopus", 32_000)
+
+
 def gain(samples: Samples, sample_rate: int, rng: np.random.Generator, path_stem: Path) -> Path:
     """The same microphone, 12 dB louder or quieter, saved as 16-bit WAV."""
     return write_wav(samples * _amplitude(rng.choice([-12, 12])), sample_rate, path_stem)
@@ -64,14 +83,17 @@ def gain(samples: Samples, sample_rate: int, rng: np.random.Generator, path_stem
 def lossy(samples: Samples, sample_rate: int, rng: np.random.Generator, path_stem: Path) -> Path:
     """The same microphone, saved as 96 kb/s AAC or MP3."""
     suffix, codec = LOSSY_FORMATS[rng.integers(len(LOSSY_FORMATS))]
-    path = Path(f"{path_stem}{suffix}")
+    return _encode(samples, sample_rate, Path(f"{path_stem}{suffix}"), codec, LOSSY_BITS_PER_SECOND)
+
+
+def _encode(samples: Samples, sample_rate: int, path: Path, codec: str, bit_rate: int) -> Path:
     clipped = np.clip(samples, -1, 1).astype(np.float32)
     frame = av.AudioFrame.from_ndarray(clipped[None], format="fltp", layout="mono")
     frame.sample_rate = sample_rate
     frame.pts = 0
     with path.open("wb") as file, av.open(file, "w") as container:
         stream = container.add_stream(codec, rate=sample_rate, layout="mono")
-        stream.bit_rate = LOSSY_BITS_PER_SECOND
+        stream.bit_rate = bit_rate
         container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
