@@ -8,23 +8,23 @@ from soundscene.model.familiarity import UNFAMILIAR_SHARE
 from soundscene.model.fusion import Floats, log_softmax
 
 TEMPERATURE_RANGE = (0.1, 20.0)
+PRIOR_DEVIATION = 0.5  # of the temperature's logarithm
 WINDOWS_FOR_A_QUANTILE = 200
 
 
 def fit_temperature(log_probabilities: Floats, labels: NDArray[np.int64]) -> float:
     """The temperature with the least log loss on (windows, classes).
 
-    Each label is doubted by one part in windows + 2, as in Platt scaling: a small set that
-    happens to hold no mistake must not make the model certain of everything.
+    A weak prior draws it towards 1: a small set that happens to hold no mistake must not make the
+    model certain of everything.
     """
-    windows, classes = log_probabilities.shape
-    doubt = 1 / (windows + 2)
-    targets = np.full((windows, classes), doubt / (classes - 1))
-    targets[np.arange(windows), labels] = 1 - doubt
-    best = minimize_scalar(
-        lambda log_t: -(targets * log_softmax(log_probabilities / np.exp(log_t))).sum(),
-        bounds=np.log(TEMPERATURE_RANGE),
-    )
+    rows = np.arange(len(labels))
+
+    def cost(log_temperature: float) -> float:
+        of_truth = log_softmax(log_probabilities / np.exp(log_temperature))[rows, labels]
+        return -of_truth.sum() + (log_temperature / PRIOR_DEVIATION) ** 2 / 2
+
+    best = minimize_scalar(cost, bounds=np.log(TEMPERATURE_RANGE))
     return float(np.exp(best.x))
 
 

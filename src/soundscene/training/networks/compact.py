@@ -14,13 +14,13 @@ class Compact(nn.Module):
     """Scores each second by itself, and averages."""
 
     measures = (statistics.spectrum, statistics.fine_structure, statistics.texture)
-    # The CNN is surer of its training clips than it should be of new ones.
-    trust_in_cnn = 0.5
 
-    def __init__(self, channels: int, classes: int, bands: int) -> None:
+    def __init__(self, channels: int, classes: int, bands: int, trust_in_cnn: float = 0.5) -> None:
         super().__init__()
         if bands % TEXTURE_BANDS:
             raise ValueError(f"it needs a multiple of {TEXTURE_BANDS} bands")
+        # The CNN is surer of its training clips than it should be of new ones.
+        self.trust_in_cnn = trust_in_cnn
         width = self.measure(torch.zeros(1, channels, bands, PIECE_FRAMES)).shape[1]
         self.standardise_measures = RunningStandard(width)
         self.linear = nn.Linear(width, classes)
