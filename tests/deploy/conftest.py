@@ -62,6 +62,8 @@ def untrained(windows):
             network.standardise.set(batch.mean(dim=(0, 3)), batch.std(dim=(0, 3)))
         with torch.no_grad():
             for layer in network.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    layer.reset_parameters()  # Some start at zero, which would hide their input.
                 if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
                     layer.momentum = None
                     if layer.affine:
@@ -71,7 +73,7 @@ def untrained(windows):
         files = {
             "network": to_onnx(network, planes, name),
             "weights": b"",
-            "familiarity": Familiarity.fit(embeddings, np.arange(len(batch)) % 3).to_bytes(),
+            "familiarity": Familiarity.fit(embeddings, embeddings).to_bytes(),
             "heard": Heard().to_bytes(),
         }
         origin = Origin(

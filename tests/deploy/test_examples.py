@@ -86,7 +86,7 @@ def choose_model(page, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("system", ["compact", "mars-type2-ms"])
 def test_chromium_gives_the_scores_of_predict(page, untrained, real_data, system, tmp_path):
-    sharp = Calibration(temperature=0.2, unfamiliar_above=None, clips=1, accuracy=1, log_loss=0)
+    sharp = Calibration(temperature=0.2, unfamiliar_above=1.0, clips=1, accuracy=1, log_loss=0)
     model = untrained(system).model.changed(window_seconds=10.0, calibration=sharp)
     choose_model(page, soundscene.export(model, tmp_path / "out", waveform=True).model.folder)
     for path in sorted((real_data / "binaural").glob("*.flac"))[:3]:

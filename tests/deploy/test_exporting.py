@@ -1,7 +1,9 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 import soundscene
@@ -11,7 +13,6 @@ from soundscene.deploy import exporting, quantising
 from soundscene.deploy.waveform import waveform_graph
 from soundscene.evaluation.tuning import validation_clips
 from soundscene.model import join
-from soundscene.model.heard import Heard
 
 
 @pytest.fixture
@@ -27,10 +28,14 @@ def range_clips(monkeypatch):
     return used
 
 
-def retrained(model):
-    """As if it had trained on its validation clips too."""
-    heard = Heard(trained=model.heard.trained | model.heard.tuned, tuned=model.heard.tuned)
-    return model.changed(files=[{**model.files[0], "heard": heard.to_bytes()}])
+@pytest.fixture(scope="session")
+def validated(made_once, scenes):
+    """The default system, not trained again on its validation clips."""
+
+    def make(out):
+        soundscene.train(scenes, out, epochs=5, settings={"training.retrain": False}, threads=1)
+
+    return soundscene.load(made_once("validated", make), threads=1)
 
 
 def test_the_command_makes_a_model_like_any_other(cli, model, scenes, tmp_path):
@@ -54,8 +59,9 @@ def test_the_command_makes_a_model_like_any_other(cli, model, scenes, tmp_path):
 
 
 def test_ranges_calibration_and_accuracy_each_have_their_own_clips(
-    model, scenes, range_clips, tmp_path
+    validated, scenes, range_clips, tmp_path
 ):
+    model = validated
     made = soundscene.export(model, tmp_path / "small", int8=True, data=scenes)
     manifest = soundscene.load_dataset(scenes)
     validation = set(validation_clips(model, manifest))
@@ -80,13 +86,13 @@ def test_without_validation_clips_a_held_out_fold_is_still_left_alone(
 ):
     clips = soundscene.load_dataset(scenes).clips
     folds = Manifest.of((c._replace(split=None, fold=1 + (c.split == "test")) for c in clips), "f")
-    made = soundscene.export(retrained(model), tmp_path / "small", int8=True, data=folds)
+    made = soundscene.export(model, tmp_path / "small", int8=True, data=folds)
     assert {clip.fold for clip in range_clips} == {1}
     assert [outcome.clip.fold for outcome in made.after.outcomes] == [2] * 12
     assert "match the float model's" in " ".join(made.notes)
     old, new = model.spec.calibration, made.model.spec.calibration
     assert 0 < abs(new.temperature / old.temperature - 1) < 0.05
-    assert new.unfamiliar_above != old.unfamiliar_above
+    assert new.unfamiliar_above == pytest.approx(old.unfamiliar_above, abs=0.05)
 
 
 def test_an_ensemble_on_other_data_is_calibrated_and_remembers_it(untrained, scenes, tmp_path):
@@ -104,11 +110,11 @@ def test_an_ensemble_on_other_data_is_calibrated_and_remembers_it(untrained, sce
     assert "Accuracy was not measured" in " ".join(made.notes)
 
 
-def test_an_unreadable_clip_does_not_stop_an_export(model, scenes, tmp_path):
+def test_an_unreadable_clip_does_not_stop_an_export(validated, scenes, tmp_path):
     data = shutil.copytree(scenes, tmp_path / "data")
-    validation = validation_clips(model, soundscene.load_dataset(data))
+    validation = validation_clips(validated, soundscene.load_dataset(data))
     (data / validation[0].name).write_bytes(b"not audio")
-    made = soundscene.export(model, tmp_path / "small", int8=True, data=data)
+    made = soundscene.export(validated, tmp_path / "small", int8=True, data=data)
     assert made.model.spec.calibration.clips == len(validation) - 1
 
 
@@ -159,3 +165,16 @@ def test_silent_data_gives_no_ranges(model, tmp_path):
         write_wav(tmp_path / "data" / name / "1.wav", np.zeros(32_000), 16_000)
     with pytest.raises(soundscene.DatasetError, match="silent"):
         soundscene.export(model, tmp_path / "out", int8=True, data=tmp_path / "data")
+
+
+def test_matching_undoes_a_change_of_scale_and_of_novelty(model, scenes):
+    network, familiarity = onnx.load_from_string(model.files[0]["network"]), model.familiarities[0]
+    (last,) = (node for node in network.graph.node if "logits" in node.output)
+    last.output[0] = "half"
+    network.graph.node.append(onnx.helper.make_node("Add", ["half", "half"], ["logits"]))
+    shifted = replace(familiarity, usual=familiarity.usual - 1).to_bytes()
+    files = {**model.files[0], "network": network.SerializeToString(), "familiarity": shifted}
+    old, clips = model.spec.calibration, soundscene.load_dataset(scenes).clips[::8]
+    new = quantising._matched(model.changed(files=[files]), model, old, clips).spec.calibration
+    assert new.temperature == pytest.approx(2 * old.temperature)
+    assert new.unfamiliar_above == pytest.approx(old.unfamiliar_above + 1)

@@ -103,7 +103,7 @@ def test_an_ensemble_is_fused_and_calibrated_in_the_graph(untrained, fusion):
 
 @pytest.mark.parametrize("system", ["compact", "mars-type2-ms", "cau-small-deltas"])
 def test_real_clips_get_the_scores_of_predict(untrained, real_data, system):
-    sharp = Calibration(temperature=0.2, unfamiliar_above=None, clips=1, accuracy=1, log_loss=0)
+    sharp = Calibration(temperature=0.2, unfamiliar_above=1.0, clips=1, accuracy=1, log_loss=0)
     model = untrained(system).model.changed(window_seconds=10.0, calibration=sharp)
     run = WaveformRunner(waveform_graph(model), 1)
     for path in sorted((real_data / "binaural").glob("*.flac"))[:3]:

@@ -1,5 +1,6 @@
 """Write an ONNX graph as expressions."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
+
+from soundscene.deploy.graphs import parts
 
 Value = str
 """The name of a tensor in the graph."""
@@ -31,14 +34,23 @@ class Builder:
         """The weighted sum."""
         return self.Sum(*map(self.Mul, values, np.asarray(weights)))
 
-    def include(self, network: onnx.ModelProto, prefix: str, **inputs: Value) -> dict[str, Value]:
-        """Copy in another graph with these `inputs`, and return its outputs by name."""
-        inner = onnx.compose.add_prefix_graph(network.graph, prefix)
-        for name, value in inputs.items():
-            self.graph.node.append(helper.make_node("Identity", [value], [prefix + name]))
-        self.graph.node.extend(inner.node)
-        self.graph.initializer.extend(inner.initializer)
-        return {output.name: prefix + output.name for output in network.graph.output}
+    def include(self, graph: onnx.GraphProto, prefix: str, **inputs: Value) -> dict[str, Value]:
+        """Take in another graph with these `inputs`, and return its outputs by name.
+
+        Its names are replaced by numbers: PyTorch's would be a fifth of a small model's file.
+        """
+        names: dict[str, Value] = defaultdict(lambda: f"{prefix}{len(names)}", {"": "", **inputs})
+        outputs = {output.name: names[output.name] for output in graph.output}
+        for part in parts(graph):
+            if isinstance(part, onnx.NodeProto):
+                part.input[:] = [names[name] for name in part.input]
+                part.output[:] = [names[name] for name in part.output]
+                part.ClearField("name")
+            elif isinstance(part, onnx.TensorProto | onnx.ValueInfoProto):
+                part.name = names[part.name]
+        self.graph.node.extend(graph.node)
+        self.graph.initializer.extend(graph.initializer)
+        return outputs
 
     def output(self, name: str, value: Value, dtype: int, shape: list[int]) -> None:
         self.graph.node.append(helper.make_node("Identity", [value], [name]))

@@ -12,7 +12,6 @@ from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.layers import Layer, count_layers
 from soundscene.deploy.windows import generated_windows
 from soundscene.model import Model, ModelLike, load
-from soundscene.model.familiarity import Familiarity
 from soundscene.model.network import Network
 from soundscene.model.spec import ModelSpec
 
@@ -73,13 +72,12 @@ def info(
         network = read_graph(files["network"], member.name)
         Network(files["network"], member.name)(second)  # A broken graph gets its usual message.
         layers += count_layers(network, second, member.name)
-    familiarities = (Familiarity.from_bytes(files["familiarity"]) for files in model.files)
     return Info(
         classes=model.classes,
         parameters=sum(member.parameters for member in model.spec.members),
         parameter_bytes=sum(layer.bytes for layer in layers),
         macs_per_second=sum(layer.macs for layer in layers),
-        familiarity_bytes=sum(4 * np.size(a) for each in familiarities for a in astuple(each)),
+        familiarity_bytes=sum(a.nbytes for each in model.familiarities for a in astuple(each)),
         latency=_time(model) if latency else None,
         budget=judge(layers, budget) if budget else None,
         layers=layers,

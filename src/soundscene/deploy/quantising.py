@@ -15,6 +15,7 @@ from soundscene.features import make_planes
 from soundscene.model import Model
 from soundscene.model.fusion import fuse
 from soundscene.model.network import network_input
+from soundscene.model.spec import Calibration
 from soundscene.progress import progress
 
 RANGE_CLIPS = 128
@@ -52,7 +53,7 @@ def quantise_model(model: Model, manifest: Manifest) -> Quantised:
         "The model has no validation clips, so its confidence and its limit of the unfamiliar "
         "were fitted to match the float model's on those training clips."
     )
-    return Quantised(_matched(small, model, clips), model, notes)
+    return Quantised(_matched(small, model, model.spec.calibration, clips), model, notes)
 
 
 def _with_int8_networks(model: Model, clips: Sequence[Clip]) -> Model:
@@ -74,10 +75,9 @@ def _with_int8_networks(model: Model, clips: Sequence[Clip]) -> Model:
     return model.changed(members=tuple(members), files=files)
 
 
-def _matched(small: Model, model: Model, clips: Sequence[Clip]) -> Model:
+def _matched(small: Model, model: Model, calibration: Calibration, clips: Sequence[Clip]) -> Model:
     """`small` with the calibration that brings it closest to `model`. No label is used."""
-    calibration, weights = model.spec.calibration, [m.weight for m in model.spec.members]
-    assert calibration is not None
+    weights = [member.weight for member in model.spec.members]
 
     def hear(each: Model) -> tuple[np.ndarray, float]:
         scored = list(each.score_windows(first_windows(clips, model.window_seconds)))
@@ -86,9 +86,8 @@ def _matched(small: Model, model: Model, clips: Sequence[Clip]) -> Model:
         return fused - fused.mean(axis=1, keepdims=True), float(novelty.mean())
 
     (old, old_novelty), (new, new_novelty) = hear(model), hear(small)
-    limit = calibration.unfamiliar_above
     update = {
         "temperature": calibration.temperature * float((new.std() + 1e-9) / (old.std() + 1e-9)),
-        "unfamiliar_above": None if limit is None else limit + new_novelty - old_novelty,
+        "unfamiliar_above": calibration.unfamiliar_above + new_novelty - old_novelty,
     }
     return small.changed(calibration=calibration.model_copy(update=update))

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper
 
 from soundscene.deploy.builder import Builder, Value
 from soundscene.deploy.front_end import is_silent, log_mel
-from soundscene.deploy.graphs import drop_unused, read_graph
+from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.windows import intake
 from soundscene.errors import UsageError
 from soundscene.model import Model
@@ -44,7 +44,7 @@ def waveform_graph(model: Model) -> bytes:
     log_probabilities, novelties = [], []
     for index, (member, network) in enumerate(zip(spec.members, networks, strict=True)):
         images = (g.Unsqueeze(log_mel(g, "samples", plane), [0, 1]) for plane in member.planes)
-        outputs = g.include(network, f"member{index + 1}/", planes=g.Concat(*images, axis=1))
+        outputs = g.include(network.graph, f"{index + 1}.", planes=g.Concat(*images, axis=1))
         log_probabilities.append(g.LogSoftmax(g.Gather(outputs["logits"], 0)))
         familiarity = model.familiarities[index]
         novelties.append(_novelty(g, g.Gather(outputs["embedding"], 0), familiarity))
@@ -59,13 +59,12 @@ def waveform_graph(model: Model) -> bytes:
         ratios = [g.Exp(g.Sub(each, top)) for each in log_probabilities]
         fused = g.Add(top, g.Log(g.total(ratios, shares)))
     temperature = spec.calibration.temperature if spec.calibration else 1.0
-    limit = spec.calibration.unfamiliar_above if spec.calibration else None
+    limit = spec.calibration.unfamiliar_above if spec.calibration else np.inf
     ok, unfamiliar, silent = np.arange(len(STATUSES), dtype=np.int32)
-    strange = False if limit is None else g.Greater(g.total(novelties, shares), limit)
+    strange = g.Greater(g.total(novelties, shares), limit)
     status = g.Where(is_silent(g, "samples"), silent, g.Where(strange, unfamiliar, ok))
     g.output("scores", g.Softmax(g.Div(fused, temperature)), TensorProto.FLOAT, [len(spec.classes)])
     g.output("status", status, TensorProto.INT32, [])
-    drop_unused(g.graph)
 
     whole = helper.make_model(
         g.graph,

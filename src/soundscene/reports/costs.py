@@ -49,10 +49,9 @@ def verdict_text(verdict: Verdict) -> str:
 def _calibration_text(calibration: Calibration | None) -> str:
     if calibration is None:
         return "uncalibrated: its confidence is not a probability"
-    limit = calibration.unfamiliar_above
-    unfamiliar = "never unfamiliar" if limit is None else f"unfamiliar above {decimal(limit)}"
     return (
-        f"temperature {decimal(calibration.temperature)}, {unfamiliar}; "
+        f"temperature {decimal(calibration.temperature)}, "
+        f"unfamiliar above {decimal(calibration.unfamiliar_above)}; "
         f"{percent(calibration.accuracy)} right on {calibration.clips} validation clips"
     )
 
