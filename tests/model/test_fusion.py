@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from soundscene.model.calibration import fit_novelty_limit, fit_temperature
+from soundscene.model.familiarity import Familiarity
 from soundscene.model.fusion import fuse, log_softmax, soften
 
 # Logits, so each member's row may carry any offset.
@@ -38,15 +39,25 @@ def test_the_temperature_of_overconfident_scores_is_found():
     assert fit_temperature(log_softmax(3 * honest), labels) == pytest.approx(3, rel=0.07)
 
 
-def test_a_few_right_answers_do_not_make_a_model_certain():
+def test_a_few_right_answers_make_a_model_surer_but_not_certain():
     scores = np.log([[0.7, 0.3]] * 8)
-    assert soften(scores, fit_temperature(scores, np.zeros(8, int)))[0, 0] == pytest.approx(
-        0.9, abs=1e-3
-    )
+    assert 0.75 < soften(scores, fit_temperature(scores, np.zeros(8, int)))[0, 0] < 0.9
 
 
-@pytest.mark.parametrize("windows", [40, 1000])
-def test_about_one_known_window_in_twenty_passes_the_limit(windows):
+@pytest.mark.parametrize("held_out", [40, 400])
+def test_about_one_known_window_in_twenty_passes_the_limit(held_out):
     rng = np.random.default_rng(0)
-    limits = [fit_novelty_limit(rng.standard_normal(windows)) for _ in range(100)]
-    assert (rng.standard_normal((2000, 1)) > limits).mean() == pytest.approx(0.05, abs=0.015)
+    centres = 3 * rng.standard_normal((5, 12))
+
+    def known(count):
+        return (centres[rng.integers(5, size=count)] + rng.standard_normal((count, 12))).astype("f")
+
+    training = known(300)
+    familiarity = Familiarity.from_bytes(Familiarity.fit(training, training).to_bytes())
+
+    def novelty(embeddings):
+        return np.array([familiarity.novelty(embedding) for embedding in embeddings])
+
+    limits = [fit_novelty_limit(novelty(known(held_out)), familiarity.tail) for _ in range(20)]
+    assert (novelty(known(1000))[:, None] > limits).mean() == pytest.approx(0.05, abs=0.02)
+    assert familiarity.novelty(-centres[0].astype("f")) > max(limits)

@@ -55,4 +55,4 @@ def test_one_cycle_rises_and_falls_to_nothing():
 def test_the_default_schedule_grows_with_the_dataset():
     hours_heard = [hours * epoch_count(COMPACT, hours) for hours in (0.05, 1, 8, 40)]
     assert hours_heard == sorted(set(hours_heard))
-    assert epoch_count(COMPACT, 8) == round(COMPACT.epochs_for_one_hour / 2)
+    assert epoch_count(COMPACT, 1 / 8) == 2 * COMPACT.epochs_for_one_hour

@@ -69,11 +69,12 @@ def test_lengths_and_rates_may_be_mixed_and_a_long_file_is_one_location(tmp_path
     write_wav(data / "forest" / "long.wav", synthesise("forest", 1, 0, 9), SAMPLE_RATE)
     write_wav(data / "street" / "short.wav", synthesise("street", 1, 0, 0.7)[:1], SAMPLE_RATE)
     write_wav(data / "street" / "fast.wav", synthesise("street", 2, 0, 5.5), 44_100)
-    model = train(data, tmp_path / "model")
+    model = train(data, tmp_path / "model", train_on="train")
     assert model.window_seconds == 2
     heard = model.heard.trained | model.heard.tuned
     assert (len(heard.sounds), len(heard.spans)) == (6 + 5 + 1 + 1, 9)
     assert model.heard.trained.spans.keys().isdisjoint(model.heard.tuned.spans)
+    assert model.heard.tuned.spans
 
 
 def test_silence_in_the_training_set_is_left_out(tmp_path, caplog):
@@ -159,6 +160,10 @@ def test_init_keeps_what_known_classes_have_learnt(model, scenes, tmp_path):
         soundscene.evaluate(adapted, tmp_path / "old.csv")
     with pytest.raises(UsageError, match="another network"):
         train(data, tmp_path / "other", init=model, system="cau-hpss-lcnn")
+
+
+def test_init_on_the_same_clips_keeps_the_earlier_calibration(model, scenes, tmp_path):
+    assert train(scenes, tmp_path / "more", init=model).spec.calibration == model.spec.calibration
 
 
 def test_a_student_follows_its_teacher_and_not_the_labels(model, scenes, tmp_path):

@@ -42,6 +42,17 @@ def test_calibration_uses_the_clips_that_every_member_held_out(model, other, sce
     assert soundscene.evaluate(joined, scenes).left_out == 0
 
 
+def test_a_retrained_member_is_judged_by_its_scores_from_before(model, scenes, tmp_path):
+    assert model.spec.members[0].origin.trained_on == "train+validation"
+    joined = soundscene.ensemble([model, model], tmp_path / "twice", data=scenes)
+    now, before = joined.spec.calibration, model.spec.calibration
+    assert now.clips == before.clips
+    assert now.temperature == pytest.approx(before.temperature, rel=2e-3)
+    assert now.log_loss == pytest.approx(before.log_loss, rel=2e-3)
+    with pytest.raises(DatasetError, match="no validation clips"):
+        validation_clips(model, load_dataset(scenes))
+
+
 def test_selection_favours_the_better_member(model, scenes, tmp_path):
     teacher = model.changed(classes=("rain", "street", "forest"))
     options = {"system": "compact-binaural", "epochs": 10, "settings": {"teacher_share": 1}}
