@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 import soundscene
 from soundscene.audio import write_wav
 from soundscene.model import WindowScores
+from soundscene.model.spec import Epoch
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise, synthesise_walk
 from soundscene.workflows.timeline_output import write_timelines
 
@@ -45,7 +46,13 @@ def page(browser):
 
 @pytest.fixture(scope="module")
 def odd_model(model):
-    return model.changed(classes=tuple(NAMES.values()))
+    history = tuple(
+        Epoch(learning_rate=1, loss=loss, validation_loss=1, validation_accuracy=accuracy)
+        for loss, accuracy in ((1.5, 0.5), (0.5, 1))
+    )
+    origin = model.spec.members[0].origin.model_copy(update={"history": history, "kept_epoch": 2})
+    member = model.spec.members[0].model_copy(update={"origin": origin})
+    return model.changed(classes=tuple(NAMES.values()), members=(member,))
 
 
 @pytest.fixture(scope="module")
@@ -220,6 +227,10 @@ def test_the_report_shows_mistakes_and_plays_them(page, cli, odd_model, tmp_path
     expect(page.locator("#by-device .name")).to_have_text(["<b>0", "<b>1"])
     expect(page.locator("#by-city .name")).to_have_text(["<i>Turku"])
     expect(page.locator(".curve polyline")).to_have_count(3)
+    assert page.locator(".training").get_attribute("points").split()[-2:] == [
+        "40.0,55.0",
+        "310.0,145.0",
+    ]
     assert page.locator("#calibration circle").count() > 0
     expect(page.locator("figure .file")).to_contain_text(["street-", "street-"])
     assert page.locator("figure img").first.evaluate("image => image.naturalHeight") == 96

@@ -18,7 +18,7 @@ from soundscene.timeline.smoothing import best_path, change_cost, evidence, runs
 STATUSES: tuple[Status, ...] = ("ok", "unfamiliar", "silent")
 OK, UNFAMILIAR, SILENT = range(3)
 # A boundary may move this many windows from where the scores put it, judged by so many around it.
-REACH, CONTEXT = 0.75, 1.5
+REACH, CONTEXT = 0.5, 1.0
 
 
 class Track:

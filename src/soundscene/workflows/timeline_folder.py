@@ -104,7 +104,7 @@ class ResultFolder:
 
     def _change(self, file: str, record: Record) -> str | None:
         if record.settings != self._settings[file]:
-            return "with another model or other settings"
+            return "with another model or other settings, or from another path"
         try:
             same = record.audio_stamp == self._stamps[file] or record.audio_digest == file_digest(
                 file
