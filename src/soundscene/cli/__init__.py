@@ -12,13 +12,13 @@ from typing import Annotated
 import typer
 
 import soundscene
-from soundscene.cli import data, evaluating, predicting, training
+from soundscene.cli import data, demo, deploying, evaluating, predicting, timelines, training
 from soundscene.errors import SoundsceneError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 for command in (
-    training.demo,
+    demo.demo,
     training.systems,
     data.fetch,
     data.check,
@@ -28,6 +28,10 @@ for command in (
     evaluating.score,
     training.compare,
     training.ensemble,
+    deploying.export,
+    deploying.info,
+    timelines.timeline,
+    timelines.listen,
 ):
     app.command()(command)
 
