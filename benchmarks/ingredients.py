@@ -165,6 +165,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--rows", nargs="+", help="only those whose names hold one of these words")
     arguments = parser.parse_args()
     manifest, seeds = soundscene.load_dataset(arguments.data), range(arguments.seeds)
     heard = list(conditions(manifest, arguments.work))
@@ -174,9 +175,11 @@ def main():
             print(f"\n| {title} | {' | '.join(heard)} |\n" + "| --- " * (1 + len(heard)) + "|")
             if title == "Teacher":
                 list(pool.map(job, product(["compact"], manifest.folds, TEACHER_SEEDS)))
-            jobs = [(n, fold, s) for n, s, fold in product(TABLES[title], seeds, manifest.folds)]
+            reference, *others = TABLES[title]
+            rows = [reference, *(n for n in others if any(w in n for w in arguments.rows or [""]))]
+            jobs = [(n, fold, s) for n, s, fold in product(rows, seeds, manifest.folds)]
             results, first = pool.map(job, jobs), None
-            for name in TABLES[title]:
+            for name in rows:
                 by_seed = [[next(results) for _ in manifest.folds] for _ in seeds]
                 scores = np.array(
                     [[accuracy([p for r in rs for p in r[h]]) for rs in by_seed] for h in heard]
