@@ -85,3 +85,15 @@ def test_a_users_own_network_is_quantised_and_counted(untrained):
     assert types == {"Conv": "int8", "GRU": "float32", "MatMul": "int8"}
     frames, gates = (24 - 4) // 2 - 2, 3
     assert [x.macs for x in layers if x.operator == "GRU"] == [frames * gates * 10 * (12 + 10)]
+
+
+def test_the_rounding_errors_of_a_kernel_cancel(untrained):
+    model = untrained("cau-small-deltas").model
+    large = onnx.load_from_string(model.files[0]["network"]).graph
+    small = onnx.load_from_string(both(untrained, "cau-small-deltas")[1]).graph
+    old, new = ([node for node in g.node if node.op_type == "Conv"][-1] for g in (large, small))
+    (restoring,) = (node for node in small.node if node.output[0] == new.input[1])
+    steps, scale = (constants(small)[name] for name in restoring.input[:2])
+    errors = constants(large)[old.input[1]] / scale[:, None, None, None] - steps
+    assert np.abs(errors).max() < 1
+    assert np.abs(errors.sum(axis=(2, 3))).max() < 0.501

@@ -14,6 +14,8 @@ from onnx import helper
 from soundscene.deploy.graphs import Probe, constants, drop_unused, own_inputs, set_constant
 
 BETWEEN_CONVOLUTIONS = {"Relu", "Clip", "MaxPool", "AveragePool", "Add", "Concat"}
+# Without VNNI, x86 adds pairs of products in 16 bits: 2 × 255 × 64 fits, and × 127 does not.
+KERNEL_STEPS = 64
 
 
 class Channels(NamedTuple):
@@ -33,9 +35,8 @@ def quantise(network: onnx.ModelProto, inputs: Iterable[np.ndarray], threads: in
         names = [name for node in trunk for name in _activations(node)]
         seen = _observe(Probe(network, names, threads), inputs)
         _balance_entries(graph, trunk, seen)
-        exact = constants(graph)
+        _round_kernels(graph, trunk, seen)
         network = _quantise_trunk(network, trunk, seen)
-        _correct_biases(network.graph, exact, {n.name: seen[n.input[0]].mean for n in trunk})
     _shrink_dense_weights(network.graph)
     drop_unused(network.graph)
     return network.SerializeToString()
@@ -101,6 +102,37 @@ def _balance_entries(
         seen[balanced] = Channels(*(values * gain for values in channels))
 
 
+def _round_kernels(
+    graph: onnx.GraphProto, trunk: Sequence[onnx.NodeProto], seen: dict[str, Channels]
+) -> None:
+    """Put the weights on the quantiser's steps, more carefully than it would by itself.
+
+    Neighbouring inputs are alike, so the errors within a kernel are made to cancel (SQuant, Guo
+    2022). The shift that is left in each output's mean goes into its bias (Nagel 2019).
+    """
+    stored = constants(graph)
+    for node in (node for node in trunk if node.op_type == "Conv"):
+        weights = stored[node.input[1]]
+        outputs, inputs = weights.shape[:2]
+        kernels = weights.reshape(outputs, inputs, -1)
+        step = np.maximum(np.abs(kernels).max(axis=(1, 2), keepdims=True), 1e-30) / KERNEL_STEPS
+        rounded = _round_keeping_sums(kernels / step) * step
+        set_constant(graph, node.input[1], rounded.reshape(weights.shape).astype(np.float32))
+        if len(node.input) > 2:
+            by_group = seen[node.input[0]].mean.reshape(-1, inputs)
+            means = by_group.repeat(outputs // len(by_group), axis=0)
+            shift = ((kernels - rounded).sum(axis=2) * means).sum(axis=1, dtype=np.float32)
+            set_constant(graph, node.input[2], stored[node.input[2]] + shift)
+
+
+def _round_keeping_sums(values: np.ndarray) -> np.ndarray:
+    """Along the last axis, round up as many as keep the sum, those with the largest remainders."""
+    whole = np.floor(values)
+    remainders = values - whole
+    ranks = np.argsort(-remainders, axis=-1).argsort(axis=-1)
+    return whole + (ranks < np.rint(remainders.sum(axis=-1, keepdims=True)))
+
+
 def _quantise_trunk(
     network: onnx.ModelProto, trunk: Sequence[onnx.NodeProto], seen: dict[str, Channels]
 ) -> onnx.ModelProto:
@@ -111,8 +143,7 @@ def _quantise_trunk(
     quantiser = QDQQuantizer(
         onnx.shape_inference.infer_shapes(network),
         per_channel=True,
-        # Without VNNI, x86 adds pairs of products in 16 bits: 2 × 255 × 64 fits, × 127 does not.
-        reduce_range=True,
+        reduce_range=True,  # to ±KERNEL_STEPS
         weight_qType=QuantType.QInt8,
         activation_qType=QuantType.QUInt8,
         tensors_range=TensorsData(CalibrationMethod.MinMax, ranges),
@@ -125,24 +156,6 @@ def _quantise_trunk(
     quantiser.quantize_model()
     quantiser.model.topological_sort()
     return quantiser.model.model
-
-
-def _correct_biases(
-    graph: onnx.GraphProto, exact: dict[str, np.ndarray], input_means: dict[str, np.ndarray]
-) -> None:
-    """Rounded weights shift each output's mean, which no pooling averages away (Nagel 2019)."""
-    stored = constants(graph)
-    makers = {node.output[0]: node for node in graph.node}
-    for node in graph.node:
-        if node.op_type != "Conv" or node.name not in input_means or len(node.input) < 3:
-            continue
-        steps, scale = (stored[name] for name in makers[node.input[1]].input[:2])
-        outputs, inputs = steps.shape[:2]
-        weights = exact[f"{node.name}:1"].reshape(outputs, inputs, -1)
-        error = (weights - steps.reshape(weights.shape) * scale.reshape(-1, 1, 1)).sum(axis=2)
-        by_group = input_means[node.name].reshape(-1, inputs)
-        shift = (error * by_group.repeat(outputs // len(by_group), axis=0)).sum(axis=1)
-        set_constant(graph, node.input[2], stored[node.input[2]] + shift)
 
 
 def _shrink_dense_weights(graph: onnx.GraphProto) -> None:
