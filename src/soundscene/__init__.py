@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from soundscene.model import Model, Prediction, load
     from soundscene.systems import list_systems, load_system
     from soundscene.training import train
+    from soundscene.timeline import Timeline
+    from soundscene.timeline import Segment
+    from soundscene.timeline import Listener
+    from soundscene.timeline import Moment
+    from soundscene.timeline import Survey
+    from soundscene.timeline import listen
+    from soundscene.workflows.timelines import timelines
+    from soundscene.workflows.timeline_output import write_timelines
+    from soundscene.reports.evaluation_page import write_report
+    from soundscene.workflows.predicting import write_predictions
     from soundscene.workflows.comparing import compare
     from soundscene.workflows.demo import demo
     from soundscene.workflows.ensembling import ensemble
@@ -42,6 +52,16 @@ _HOMES = {
     "demo": "workflows.demo",
     "ensemble": "workflows.ensembling",
     "predict": "workflows.predicting",
+    "Timeline": "timeline",
+    "Segment": "timeline",
+    "Listener": "timeline",
+    "Moment": "timeline",
+    "Survey": "timeline",
+    "listen": "timeline",
+    "timelines": "workflows.timelines",
+    "write_timelines": "workflows.timeline_output",
+    "write_report": "reports.evaluation_page",
+    "write_predictions": "workflows.predicting",
 }
 
 __all__ = [
@@ -68,6 +88,16 @@ __all__ = [
     "predict",
     "score",
     "train",
+    "Timeline",
+    "Segment",
+    "Listener",
+    "Moment",
+    "Survey",
+    "listen",
+    "timelines",
+    "write_timelines",
+    "write_report",
+    "write_predictions",
 ]
 
 

@@ -59,8 +59,13 @@ def ordered_map(
 
 @contextmanager
 def _local(threads: int) -> Iterator[tuple[Executor, int]]:
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(threads) as executor:
-        yield executor, threads
+    executor = ThreadPoolExecutor(threads)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield executor, threads
+    finally:
+        # Work is left only after an error or Ctrl-C, and it may be hours of audio.
+        executor.shutdown(wait=False)
 
 
 @contextmanager

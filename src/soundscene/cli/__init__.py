@@ -7,6 +7,7 @@ import io
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,6 +15,8 @@ import typer
 import soundscene
 from soundscene.cli import data, demo, deploying, evaluating, predicting, timelines, training
 from soundscene.errors import SoundsceneError, UsageError
+
+INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -73,6 +76,12 @@ def main() -> None:
     log.setLevel(logging.INFO if first else logging.ERROR)
     try:
         app(prog_name="soundscene")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(INTERRUPTED)  # Python's own exit would wait for the threads' files.
+        raise
     except SoundsceneError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -41,6 +41,7 @@ class Origin(Record):
     clips: int
     devices: tuple[str, ...]  # the recording devices that the training clips name
     history: tuple[Epoch, ...]
+    validated_history: tuple[Epoch, ...] = ()  # of the run before it, if this is a retraining
     kept_epoch: int  # counted from 1
     seconds: float
     versions: dict[str, str]

@@ -78,6 +78,7 @@ def train_member(job: Job, cache: FeatureCache, fabric: Fabric, state_file: Path
         clips=len(clips),
         devices=tuple(sorted({clip.device for clip in clips if clip.device})),
         history=tuple(trainer.history),
+        validated_history=earlier.history if earlier else (),
         kept_epoch=kept_epoch,
         seconds=round(trainer.seconds + (earlier.seconds if earlier else 0), 2),
         versions={name: version(name) for name in ("soundscene", "torch", "onnxruntime", "numpy")},

@@ -1,5 +1,6 @@
 """Timelines of files and folders, in clock order."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -50,7 +51,9 @@ class Job:
         new = [file for file in self.starts if file not in known]
         across, within = (1, self.model.threads) if len(new) < 2 else (self.model.threads, 1)
         work = partial(_make, self.model, self.hop, self.scene_seconds, detail, within)
-        made = ordered_map(work, new, threads=across, scheduler=self.scheduler)
+        # A cluster's workers have a working folder of their own.
+        paths = map(os.path.abspath, new) if self.scheduler else new
+        made = ordered_map(work, paths, threads=across, scheduler=self.scheduler)
         given = self.given
         for file, start in self.starts.items():
             timeline = known[file] if file in known else next(made)
