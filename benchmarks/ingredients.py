@@ -57,8 +57,10 @@ def network(variant):
     return {"network.name": f"ingredients:{variant.__name__}"}
 
 
+# Two ingredients more than compact has: the first table is why it lacks them.
+CANDIDATE = {"gain_db": 18, "weight_decay": 0.05}
 VARIANTS = {
-    "compact": {},
+    "candidate": {},
     "without retraining on the validation clips": {"validation_share": 0.15, "retrain": False},
     "without the linear branch": network(CnnAlone),
     "without the CNN": network(LinearAlone),
@@ -75,7 +77,7 @@ VARIANTS = {
 }
 TABLES = {
     "Recipe": list(VARIANTS),
-    "Teacher": ["compact", "the teacher", "its student"],
+    "Teacher": ["candidate", "the teacher", "its student"],
     "Few new recordings": ["from scratch", "with --init"],
     "Few recordings of new classes": ["new classes from scratch", "new classes with --init"],
 }
@@ -98,7 +100,7 @@ class Trial:
         return soundscene.train(
             Manifest.of(clips, name),
             self.folder(name),
-            settings={"validation_share": 0, **dict(settings)},
+            settings={"validation_share": 0, **CANDIDATE, **dict(settings)},
             seed=self.seed,
             threads=1,
             device=self.device,
@@ -111,7 +113,7 @@ class Trial:
         if name in VARIANTS:
             return self.train(name, side, VARIANTS[name])
         if name in ("the teacher", "its student"):
-            members = [self.folder("compact", seed) for seed in TEACHER_SEEDS]
+            members = [self.folder("candidate", seed) for seed in TEACHER_SEEDS]
             teacher = soundscene.ensemble(members, self.folder(f"{name} joined"), overwrite=True)
             return teacher if name == "the teacher" else self.train(name, side, teacher=teacher)
 
@@ -174,7 +176,7 @@ def main():
         for title in arguments.tables:
             print(f"\n| {title} | {' | '.join(heard)} |\n" + "| --- " * (1 + len(heard)) + "|")
             if title == "Teacher":
-                list(pool.map(job, product(["compact"], manifest.folds, TEACHER_SEEDS)))
+                list(pool.map(job, product(["candidate"], manifest.folds, TEACHER_SEEDS)))
             reference, *others = TABLES[title]
             rows = [reference, *(n for n in others if any(w in n for w in arguments.rows or [""]))]
             jobs = [(n, fold, s) for n, s, fold in product(rows, seeds, manifest.folds)]

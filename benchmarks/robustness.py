@@ -57,6 +57,21 @@ def outcomes_by_seed(models, manifest: Manifest) -> dict[int, list]:
     return outcomes
 
 
+def left_out_scenes(manifest: Manifest, system: str) -> float:
+    """The share of a scene's clips that a model trained on all other scenes calls unfamiliar.
+
+    compact judges that on fixed statistics, so one epoch gives the same as a whole run.
+    """
+    shares = []
+    for scene in manifest.classes:
+        others = Manifest.of((clip for clip in manifest.clips if clip.label != scene), scene)
+        with tempfile.TemporaryDirectory() as scratch:
+            model = soundscene.train(others, Path(scratch, "model"), system=system, epochs=1)
+            said = model.predict_many(clip.path for clip in manifest.clips if clip.label == scene)
+            shares.append(np.mean([prediction.status == "unfamiliar" for prediction in said]))
+    return np.mean(shares)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
@@ -90,6 +105,7 @@ def main():
         ]
         said = [p for *_, model in models for p in model.predict_many(sounds, sample_rate=44_100)]
         print(f"| {name} | | | | {np.mean([p.status == 'unfamiliar' for p in said]):.1%} |")
+    print(f"| a scene left out | | | | {left_out_scenes(manifest, arguments.system):.1%} |")
 
 
 if __name__ == "__main__":

@@ -16,22 +16,16 @@ if TYPE_CHECKING:
     from soundscene.deploy import export, info
     from soundscene.evaluation import Evaluation, evaluate, score
     from soundscene.model import Model, Prediction, load
-    from soundscene.systems import list_systems, load_system
-    from soundscene.training import train
-    from soundscene.timeline import Timeline
-    from soundscene.timeline import Segment
-    from soundscene.timeline import Listener
-    from soundscene.timeline import Moment
-    from soundscene.timeline import Survey
-    from soundscene.timeline import listen
-    from soundscene.workflows.timelines import timelines
-    from soundscene.workflows.timeline_output import write_timelines
     from soundscene.reports.evaluation_page import write_report
-    from soundscene.workflows.predicting import write_predictions
+    from soundscene.systems import list_systems, load_system
+    from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
+    from soundscene.training import train
     from soundscene.workflows.comparing import compare
     from soundscene.workflows.demo import demo
     from soundscene.workflows.ensembling import ensemble
-    from soundscene.workflows.predicting import predict
+    from soundscene.workflows.predicting import predict, write_predictions
+    from soundscene.workflows.timeline_output import write_timelines
+    from soundscene.workflows.timelines import timelines
 
 _HOMES = {
     "check": "datasets",
@@ -68,10 +62,15 @@ __all__ = [
     "AudioError",
     "DatasetError",
     "Evaluation",
+    "Listener",
     "Model",
     "ModelError",
+    "Moment",
     "Prediction",
+    "Segment",
     "SoundsceneError",
+    "Survey",
+    "Timeline",
     "UsageError",
     "check",
     "compare",
@@ -82,22 +81,17 @@ __all__ = [
     "fetch",
     "info",
     "list_systems",
+    "listen",
     "load",
     "load_dataset",
     "load_system",
     "predict",
     "score",
-    "train",
-    "Timeline",
-    "Segment",
-    "Listener",
-    "Moment",
-    "Survey",
-    "listen",
     "timelines",
-    "write_timelines",
-    "write_report",
+    "train",
     "write_predictions",
+    "write_report",
+    "write_timelines",
 ]
 
 

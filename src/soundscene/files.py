@@ -1,6 +1,7 @@
 """Write files and folders so that they appear whole or not at all, and replace nothing unasked."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -13,6 +14,8 @@ from soundscene.errors import SoundsceneError, UsageError
 
 PathLike = str | os.PathLike[str]
 
+DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+
 
 def refuse_existing(path: PathLike, *, overwrite: bool) -> None:
     """Raise if writing to `path` would replace something. An empty folder is nothing."""
@@ -20,6 +23,25 @@ def refuse_existing(path: PathLike, *, overwrite: bool) -> None:
     if overwrite or not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     raise UsageError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+def refuse_foreign(folder: PathLike, own_names: str, kind: str) -> None:
+    """Raise unless every file in `folder` is one that we write, by the pattern `own_names`.
+
+    Replacing a folder deletes all that is in it, and --overwrite does not ask for that much.
+    """
+    folder = Path(folder)
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise UsageError(f"{folder} is, or holds, the working folder. Name a new folder inside it.")
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file, not {kind}. Choose another name.")
+    for path in folder.rglob("*"):
+        name = path.relative_to(folder).as_posix()
+        if not (path.is_dir() or path.name in DESKTOP_FILES or re.fullmatch(own_names, name)):
+            raise UsageError(
+                f"{folder} already exists and holds {name}, which is no part of {kind}. "
+                "Choose another name, or move that out."
+            )
 
 
 @contextmanager
@@ -65,6 +87,8 @@ def new_folder(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
             draft.rename(target)
             shutil.rmtree(old, ignore_errors=True)
         finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
             shutil.rmtree(draft, ignore_errors=True)
 
 

@@ -1,15 +1,18 @@
 """Work on many items through one executor: local threads, or a Dask cluster."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from soundscene.errors import SoundsceneError, UsageError
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -71,7 +74,7 @@ def _local(threads: int) -> Iterator[tuple[Executor, int]]:
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise UsageError(
             '--scheduler needs Dask. In the soundscene folder, run: pip install ".[cluster]"'
@@ -81,4 +84,13 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise SoundsceneError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))
+        if not client.nthreads():
+            log.warning("The scheduler at %s has no workers yet: waiting for one.", address)
+            client.wait_for_workers(1)
+        try:
+            yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))
+        except (CancelledError, KilledWorker) as error:
+            raise SoundsceneError(
+                f"The cluster at {address} stopped, or one file killed its workers. "
+                "What was written so far is kept."
+            ) from error

@@ -7,6 +7,7 @@ import soundfile
 import soundscene
 from soundscene import DatasetError
 from soundscene.audio import write_wav
+from soundscene.evaluation import Outcome, measure
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 
@@ -46,6 +47,20 @@ def test_a_new_clip_from_a_training_location_is_left_out_of_the_same_dataset(
         meta.write(f"{new_clip(data, 'rain', 0)},rain,rain-0,a,test\n")
     evaluation = soundscene.evaluate(model, data)
     assert (evaluation.clips, evaluation.left_out) == (12, 1)
+
+
+def test_a_moved_dataset_is_known_by_the_files_beside_the_clips(model, scenes, tmp_path):
+    data = shutil.copytree(scenes, tmp_path / "moved")
+    row = f"audio/{new_clip(data / 'audio', 'rain', 0)},rain,rain-0"
+    with pytest.raises(DatasetError, match="heard all 1 clips"):
+        soundscene.evaluate(model, table(data, row))
+
+
+def test_pooled_log_loss_skips_a_class_that_one_model_lacks(scenes):
+    clip = soundscene.load_dataset(scenes).clips[0]
+    knows = Outcome(clip, "forest", {"forest": 0.5, "rain": 0.5})
+    lacks = Outcome(clip, "rain", {"street": 0.1, "rain": 0.9})
+    assert measure([knows, lacks]).log_loss == pytest.approx(np.log(2))
 
 
 def test_the_same_identifier_in_another_dataset_is_another_place(model, tmp_path):

@@ -39,3 +39,10 @@ def test_the_interval_counts_locations_and_not_clips():
     assert one_each == pytest.approx((0.451, 0.549), abs=0.006)  # ±1.96 √(¼ / 400)
     copies = [np.repeat(values, 20) for values in (truth, predicted, np.arange(400))]
     assert metrics.accuracy_interval(*copies) == pytest.approx(one_each)
+
+
+def test_a_few_locations_without_a_mistake_still_leave_doubt():
+    truth = np.arange(6) % 2
+    assert metrics.accuracy_interval(truth, truth, np.arange(6)) == pytest.approx(
+        (0.6097, 1), abs=1e-4
+    )

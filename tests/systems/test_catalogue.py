@@ -14,7 +14,7 @@ def test_the_papers_tables_hold_23_systems_with_published_figures():
 def test_a_printed_system_reads_back_the_same(system, tmp_path):
     path = tmp_path / f"{system.name}.toml"
     path.write_text(as_toml(system))
-    assert load_system(path) == system
+    assert load_system(path) == system.model_copy(update={"published": None, "parameters": None})
 
 
 def test_mars_recipe():

@@ -8,7 +8,7 @@ from soundscene.training.augmentation import through_random_devices
 from soundscene.training.networks.compact import cut_pieces
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
-SYSTEM = load_system("compact")
+SYSTEM = load_system("compact", {"gain_db": 18})
 
 
 @pytest.mark.parametrize("frames", [16, 17, 32, 47, 157])

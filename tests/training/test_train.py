@@ -128,9 +128,13 @@ def test_only_a_model_is_overwritten_and_only_when_asked(scenes, model_folder, t
     assert len(origin(train(scenes, out, overwrite=True)).history) == 2
 
     (tmp_path / "notes").mkdir()
-    (tmp_path / "notes" / "thesis.txt").write_text("years of work")
-    with pytest.raises(UsageError, match="is not a model"):
-        train(scenes, tmp_path / "notes", overwrite=True)
+    for folder, name in ((out, "thesis.txt"), (tmp_path / "notes", "model.json")):
+        (folder / name).write_text("years of work")
+        with pytest.raises(UsageError, match=f"holds {name}, which is no part of a model"):
+            train(scenes, folder, overwrite=True)
+        assert (folder / name).read_text() == "years of work"
+    with pytest.raises(UsageError, match="working folder"):
+        train(scenes, ".")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "notes"]
 
 
@@ -163,7 +167,19 @@ def test_init_keeps_what_known_classes_have_learnt(model, scenes, tmp_path):
 
 
 def test_init_on_the_same_clips_keeps_the_earlier_calibration(model, scenes, tmp_path):
-    assert train(scenes, tmp_path / "more", init=model).spec.calibration == model.spec.calibration
+    kept = train(scenes, tmp_path / "more", init=model).spec.calibration
+    assert (kept.temperature, kept.accuracy) == (model.spec.calibration.temperature, None)
+    new = folders(tmp_path / "new", scenes=["cafe", "train"], places=1)
+    assert train(new, tmp_path / "other", init=model).spec.calibration is None
+
+
+def test_a_copy_of_a_training_clip_never_validates(tmp_path):
+    data = folders(tmp_path / "data", places=4)
+    for path in list(data.glob("forest/*.wav")):
+        shutil.copy(path, path.with_stem(f"{path.stem} copy"))
+    heard = train(data, tmp_path / "model", train_on="train").heard
+    assert heard.tuned.sounds
+    assert heard.tuned.sounds.isdisjoint(heard.trained.sounds)
 
 
 def test_a_student_follows_its_teacher_and_not_the_labels(model, scenes, tmp_path):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soundfile
 
 import soundscene
 from soundscene import DatasetError, UsageError
@@ -69,6 +70,15 @@ def test_a_held_out_fold_is_never_used_for_calibration(scenes, tmp_path):
     clips = validation_clips(model, folded)
     assert len(clips) == model.spec.calibration.clips
     assert all(clip.fold != 1 and clip.split != "test" for clip in clips)
+
+
+def test_converted_copies_of_training_clips_are_no_validation(model, scenes, tmp_path):
+    for path in (scenes / "audio").glob("*-[0-5]-0.wav"):
+        copy = tmp_path / "copies" / path.name.partition("-")[0] / f"{path.stem}.flac"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(copy, *soundfile.read(path, dtype="int16"))
+    with pytest.raises(DatasetError, match="is a copy of a clip"):
+        soundscene.ensemble([model, model], tmp_path / "out", data=tmp_path / "copies")
 
 
 def test_mistakes(model, scenes, tmp_path):

@@ -82,6 +82,6 @@ def main() -> None:
                 sys.stdout.flush()
             os._exit(INTERRUPTED)  # Python's own exit would wait for the threads' files.
         raise
-    except SoundsceneError as error:
+    except (SoundsceneError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -182,7 +182,7 @@ def ensemble(
 
 def _announce(model: "Model", out: Path) -> None:
     say(f"Wrote {out}.")
-    if calibration := model.spec.calibration:
+    if (calibration := model.spec.calibration) and calibration.clips:
         say(
             f"Validation accuracy: {calibration.accuracy:.1%} on {calibration.clips} held-out "
             "clips. This is rough, and may be optimistic: `soundscene compare` cross-validates."

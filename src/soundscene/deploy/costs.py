@@ -43,7 +43,10 @@ class Info:
     def as_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
         spec = self.spec.model_dump(
-            mode="json", exclude={"members": {"__all__": {"files": True, "origin": {"history"}}}}
+            mode="json",
+            exclude={
+                "members": {"__all__": {"files": True, "origin": {"history", "validated_history"}}}
+            },
         )
         figures = {key: value for key, value in asdict(self).items() if key != "spec"}
         for table, layer in zip(figures["layers"], self.layers, strict=True):

@@ -39,7 +39,7 @@ def evaluate(
             f"Map them to its own ({', '.join(model.classes)}) with --relabel."
         )
 
-    heard = model.heard.trained | model.heard.tuned
+    heard = model.heard.in_any_way
     outcomes, failed, notes, copied_places = [], [], [], set()
     for hearing in hear_clips(model, heard.strangers(candidates, manifest.clips), "Evaluating"):
         if hearing.error:

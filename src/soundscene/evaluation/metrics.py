@@ -26,6 +26,11 @@ def accuracy(truth: Ints, predicted: Ints) -> float:
 def log_loss(truth: Ints, probabilities: Floats) -> float:
     """The mean over clips, in nats. Each row is first scaled to sum to one."""
     of_truth = probabilities[np.arange(len(truth)), truth] / probabilities.sum(axis=1)
+    return surprise(of_truth)
+
+
+def surprise(of_truth: Floats) -> float:
+    """The log loss, from the probability that each clip's true class was given."""
     return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
 
 
@@ -62,4 +67,11 @@ def accuracy_interval(truth: Ints, predicted: Ints, locations: Ints) -> tuple[fl
         drawn = draws @ counts
         accuracies.append(((draws @ hits)[drawn > 0] / drawn[drawn > 0]).mean())
     low, high = np.quantile(accuracies, [0.025, 0.975])
-    return float(low), float(high)
+    return (float(low), float(high)) if high - low > 1e-9 else _wilson(float(low), int(places))
+
+
+def _wilson(share: float, trials: int) -> tuple[float, float]:
+    """Where every draw gives the same, as with no mistake at all, the bootstrap shows no doubt."""
+    pull = 1.96**2 / trials
+    middle, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(0.0, (middle - reach) / (1 + pull)), min(1.0, (middle + reach) / (1 + pull))

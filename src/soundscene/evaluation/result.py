@@ -107,14 +107,15 @@ def _numbered(
 
 def _log_loss(outcomes: Sequence[Outcome]) -> float | None:
     """Over the clips whose class has a probability. A clip with no label gets even odds."""
-    names = next((list(outcome.scores) for outcome in outcomes if outcome.scores), [])
-    known = [outcome for outcome in outcomes if outcome.clip.label in names]
-    if not known or any(outcome.label and not outcome.scores for outcome in known):
+    if any(outcome.label and not outcome.scores for outcome in outcomes):
         return None
-    even = dict.fromkeys(names, 1.0)
-    table = [[(o.scores or even).get(name, 0.0) for name in names] for o in known]
-    truth = [names.index(outcome.clip.label) for outcome in known]
-    return metrics.log_loss(np.array(truth), np.array(table))
+    classes = max(len(outcome.scores or ()) for outcome in outcomes)
+    of_truth = [
+        o.scores[o.clip.label] / sum(o.scores.values()) if o.scores else 1 / classes
+        for o in outcomes
+        if (o.clip.label in o.scores if o.scores else classes)
+    ]
+    return metrics.surprise(np.array(of_truth)) if of_truth else None
 
 
 def _calibration_error(outcomes: Sequence[Outcome]) -> float | None:

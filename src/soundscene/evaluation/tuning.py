@@ -39,7 +39,7 @@ def validation_clips(model: Model, manifest: Manifest, *, remembered: bool = Fal
     """
     manifest = spelled_like(manifest, model.classes)
     side = [clip for clip in training_clips(manifest) if clip.label in model.classes]
-    untouched = set((model.heard.trained | model.heard.tuned).strangers(side, manifest.clips))
+    untouched = set(model.heard.in_any_way.strangers(side, manifest.clips))
     if len(untouched) == len(side):
         clips = side
     else:
@@ -69,7 +69,7 @@ def calibrate(
     weights = np.array([member.weight for member in model.spec.members])
     if select:
         weights = _select(held_out, model)
-    kept = np.flatnonzero(weights)
+    kept = np.flatnonzero(weights).tolist()
     fused = fuse(held_out.logits[:, kept], weights[kept], model.spec.fusion)
     temperature = fit_temperature(fused, held_out.labels)
     novelty = np.average(held_out.outputs[..., -1], axis=1, weights=weights)
@@ -111,7 +111,9 @@ def calibrated_like(retrained: Model, validated: Model) -> Model:
 
 
 def _hear(model: Model, clips: Sequence[Clip], remembered: bool) -> _HeldOut:
-    outputs, labels, heard, sounds, errors, by_clip = [], [], [], [], [], {}
+    outputs, heard, errors, by_clip = [], [], [], {}
+    labels: list[int] = []
+    sounds: list[str] = []
     for hearing in hear_clips(model, clips, "Calibrating"):
         if hearing.error:
             errors.append(hearing.error)
@@ -122,6 +124,11 @@ def _hear(model: Model, clips: Sequence[Clip], remembered: bool) -> _HeldOut:
         for index, member in enumerate(model.heard_by_member):
             if remembered and key in member.held_out:
                 windows[:, index] = member.held_out[key]
+            elif (member.trained.sounds & set(hearing.sounds)) - member.tuned.sounds:
+                raise DatasetError(
+                    f"{hearing.clip.path} is a copy of a clip that the model was trained on. "
+                    "Give the data that it was trained with, or recordings that it has not heard."
+                )
         outputs.append(windows)
         by_clip[key] = windows.mean(axis=0)
         labels += [model.classes.index(hearing.clip.label)] * len(windows)

@@ -1,6 +1,7 @@
 """Read and write the model folder. Nothing in it is run, and nothing outside it is read."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 from xxhash import xxh3_128_hexdigest
 
 from soundscene.errors import ModelError, UsageError
-from soundscene.files import PathLike, new_folder, refuse_existing
+from soundscene.files import PathLike, new_folder, refuse_existing, refuse_foreign, writing
 from soundscene.model.spec import FORMAT_VERSION, ModelSpec, Role, StoredFile
 
 SPEC_FILE = "model.json"
@@ -25,8 +26,8 @@ MemberFiles = Mapping[Role, bytes]
 
 def read_spec(folder: PathLike) -> ModelSpec:
     folder = Path(folder)
-    if not (folder / SPEC_FILE).is_file():
-        cause = f"has no {SPEC_FILE}" if folder.exists() else "does not exist"
+    if not os.path.isfile(folder / SPEC_FILE):
+        cause = f"has no {SPEC_FILE}" if os.path.exists(folder) else "does not exist"
         raise ModelError(f"{folder} {cause}. Give the folder that `soundscene train` wrote.")
     try:
         table = json.loads(_read_inside(folder, SPEC_FILE))
@@ -74,10 +75,12 @@ class FolderFiles(Mapping[Role, bytes]):
 
 def check_destination(out: PathLike, *, overwrite: bool) -> None:
     """Raise unless a model may be written at `out`. Overwriting replaces models only."""
-    out = Path(out)
-    taken = out.exists() and (not out.is_dir() or any(out.iterdir()))
-    if taken and not (out / SPEC_FILE).is_file():
-        raise UsageError(f"{out} already exists and is not a model. Choose another name.")
+    member_file = "|".join(map(re.escape, SUFFIXES.values()))
+    with writing(out):
+        # Other programs have a model.json too, but none of these beside it.
+        ours = any(Path(out).glob(f"1-*{SUFFIXES['heard']}"))
+        own_names = rf"model\.json|\d+-[\w-]*({member_file})|waveform\.(onnx|test\.wav|test\.json)"
+        refuse_foreign(out, own_names if ours else "", "a model")
     refuse_existing(out, overwrite=overwrite)
 
 

@@ -3,17 +3,20 @@
 It holds digests only, so a model folder does not give away paths or the names of places.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field
 from xxhash import xxh3_64_hexdigest
 
-from soundscene.audio import Window, file_digest
+from soundscene.audio import Window, file_digest, is_audio_name
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError
+from soundscene.files import PathLike
 from soundscene.model.spec import Record
 
 Span = tuple[float, float | None]
@@ -35,7 +38,7 @@ class Clips(Record):
     def of(cls, clips: Iterable[Clip], sounds: Iterable[str]) -> Self:
         spans, locations = defaultdict(list), defaultdict(set)
         for clip in clips:
-            spans[_file(clip)].append((clip.start, clip.end))
+            spans[_file(clip.path)].append((clip.start, clip.end))
             locations[_digest(clip.dataset)].add(_digest(clip.location))
         return cls.model_validate({"spans": spans, "sounds": sounds, "locations": locations})
 
@@ -55,7 +58,7 @@ class Clips(Record):
         """The `clips` that are not in this set, nor from one of its locations.
 
         A location's name counts only in the same dataset: one at the same path, or one that holds
-        a known clip under a known location's name. `dataset` is searched for such a clip.
+        a known file, either in `dataset` under such a name or in the same folder as one of `clips`.
         """
         names = frozenset[str]().union(*self.locations.values())
         suspects = {clip.place for clip in clips if _digest(clip.location) in names}
@@ -65,9 +68,18 @@ class Clips(Record):
             for clip in dataset:
                 if clip.dataset not in copies and clip.place in suspects and self._holds(clip):
                     copies.add(clip.dataset)
+            folders = {(c.dataset, os.path.dirname(c.path)) for c in clips if c.place in suspects}
+            copies |= {name for name, f in folders if name not in copies and self._has_file_in(f)}
             known |= {place for place in suspects if place[0] in copies}
         known |= {clip.place for clip in clips if clip.place not in known and self._holds(clip)}
         return [clip for clip in clips if clip.place not in known]
+
+    def _has_file_in(self, folder: str) -> bool:
+        for path in filter(is_audio_name, Path(folder).glob("*")):
+            with suppress(AudioError):
+                if _file(path) in self.spans:
+                    return True
+        return False
 
     def _holds(self, clip: Clip) -> bool:
         # A file that cannot be read is reported by whoever tries to hear it.
@@ -76,7 +88,7 @@ class Clips(Record):
             return any(
                 file_is_location
                 or ((end is None or clip.start < end) and (clip.end is None or start < clip.end))
-                for start, end in self.spans.get(_file(clip), ())
+                for start, end in self.spans.get(_file(clip.path), ())
             )
         return False
 
@@ -88,6 +100,10 @@ class Heard(Record):
     # They stay held-out evidence for ensembles after it has been retrained on those clips.
     held_out: dict[str, list[float]] = Field(default_factory=dict)
 
+    @property
+    def in_any_way(self) -> Clips:
+        return self.trained | self.tuned
+
     def __or__(self, other: "Heard") -> "Heard":
         return Heard(trained=self.trained | other.trained, tuned=self.tuned | other.tuned)
 
@@ -96,11 +112,11 @@ class Heard(Record):
 
 
 def clip_key(clip: Clip) -> str:
-    return _digest(f"{_file(clip)} {clip.start} {clip.end}")
+    return _digest(f"{_file(clip.path)} {clip.start} {clip.end}")
 
 
-def _file(clip: Clip) -> str:
-    return file_digest(clip.path)[:16]
+def _file(path: PathLike) -> str:
+    return file_digest(path)[:16]
 
 
 def _digest(text: str) -> str:

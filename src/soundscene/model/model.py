@@ -71,7 +71,7 @@ class Model:
         scheduler: str | None = None,
     ) -> Iterator[Prediction]:
         """Predictions in order, made in parallel. A bad file gives a `failed` prediction."""
-        if isinstance(audio, str | os.PathLike):
+        if isinstance(audio, str | os.PathLike | np.ndarray):
             raise UsageError("predict_many takes a list of recordings. For one, use predict.")
         alone, sources = _is_single(audio)
         across, within = (1, self.threads) if alone else (self.threads, 1)

@@ -64,9 +64,9 @@ class Calibration(Record):
 
     temperature: Positive
     unfamiliar_above: float  # the members' weighted mean of `Familiarity.novelty`
-    clips: int
-    accuracy: float
-    log_loss: float
+    clips: int = 0  # none, if it was taken over from the model that training started from
+    accuracy: float | None = None
+    log_loss: float | None = None
 
 
 class ModelSpec(Record):

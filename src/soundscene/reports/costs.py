@@ -49,10 +49,11 @@ def verdict_text(verdict: Verdict) -> str:
 def _calibration_text(calibration: Calibration | None) -> str:
     if calibration is None:
         return "uncalibrated: its confidence is not a probability"
+    evidence = f"{percent(calibration.accuracy)} right on {calibration.clips} validation clips"
     return (
         f"temperature {decimal(calibration.temperature)}, "
         f"unfamiliar above {decimal(calibration.unfamiliar_above)}; "
-        f"{percent(calibration.accuracy)} right on {calibration.clips} validation clips"
+        f"{evidence if calibration.clips else 'kept from the model that it started from'}"
     )
 
 

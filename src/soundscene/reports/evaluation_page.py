@@ -52,7 +52,10 @@ def write_report(
         evaluation=evaluation,
         colours=colours_of(list(dict.fromkeys([*model.classes, *evaluation.classes]))),
         reliability=reliability(confidence, right),
-        curves=[(member, list(_charts(member.origin.history))) for member in model.spec.members],
+        curves=[
+            (member, list(_charts(member.origin.validated_history or member.origin.history)))
+            for member in model.spec.members
+        ],
         wrong=len(wrong),
         mistakes=[_mistake(outcome, sure) for sure, outcome in wrong[:MISTAKES_SHOWN]],
     )

@@ -59,9 +59,14 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 
 def as_toml(system: System | Ensemble) -> str:
     """The text of a file that gives this system, with every setting spelled out."""
-    table = system.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+    # An edited copy must not carry the original's published figure.
+    table = system.model_dump(
+        mode="json", exclude={"name", "parameters", "published"}, exclude_none=True
+    )
     if isinstance(system, Ensemble):
-        table["members"] = [member.name for member in system.members]
+        table["members"] = [
+            m.name + ".toml" * (m.name not in system_names()) for m in system.members
+        ]
     return "\n".join(_toml_lines(table)) + "\n"
 
 
@@ -86,6 +91,8 @@ def _from_file(path: Path, depth: int) -> System | Ensemble:
     if not isinstance(table.get("members"), list):
         return _validate(System, table, str(path))
     members = [_from_file(_locate(str(m), path.parent), depth + 1) for m in table["members"]]
+    if nested := [member.name for member in members if isinstance(member, Ensemble)]:
+        raise UsageError(f"{path}: {nested[0]} is an ensemble itself. List its members instead.")
     table = {"weights": [1.0] * len(members), **table, "members": members}
     return _validate(Ensemble, table, str(path))
 

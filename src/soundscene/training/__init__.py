@@ -1,5 +1,7 @@
 """Training. Only this package imports PyTorch, and only once the request has been checked."""
 
+import operator
+import os
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,7 +50,7 @@ def train(
     require_torch()
     out = Path(out)
     # Whether a model at `out` is this run's own can only be told once the data has been read.
-    may_be_ours = keep_finished or workshop_of(out).exists()
+    may_be_ours = keep_finished or os.path.exists(workshop_of(out))
     check_destination(out, overwrite=overwrite or may_be_ours)
     start = None if init is None else load(init, threads=threads)
     changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
@@ -65,7 +67,7 @@ def train(
         out=out,
         training_side=side,
         clips=training_clips(manifest, fold=fold, everything=True) if train_on == "all" else side,
-        seed=seed,
+        seed=operator.index(seed),
         train_on=train_on,
         init=start,
         teacher=tutor,

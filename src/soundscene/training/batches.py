@@ -63,7 +63,7 @@ class Batches:
             readers = 1 if self.device.type == "cpu" else READER_THREADS
             by_frame = ordered_map(self._from_cache, requests, threads=readers)
         for batch in by_frame:
-            yield batch.to(self.device, non_blocking=True).permute(0, 2, 3, 1)
+            yield batch.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 2, 3, 1)
 
     def whole(self, indices: Ints, batch_size: int) -> Iterator[tuple[Ints, Tensor]]:
         """Uncropped examples with their indices, those of one length together."""

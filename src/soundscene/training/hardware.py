@@ -1,5 +1,7 @@
 """Where training runs: the CPU or a GPU, in one process or in several under torchrun or SLURM."""
 
+import gc
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +11,14 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from torch import Tensor, nn
 
-from soundscene.errors import UsageError
+from soundscene.errors import SoundsceneError, UsageError
 from soundscene.parallel import thread_count
 
 
 @contextmanager
 def launch(device: str, threads: int | None) -> Iterator[Fabric]:
     """Start Fabric. PyTorch's thread count and random state are put back afterwards."""
+    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)  # Its tips are for programmers.
     processes, per_node = _processes()
     accelerator = _accelerator(device)
     if processes > 1:
@@ -35,9 +38,20 @@ def launch(device: str, threads: int | None) -> Iterator[Fabric]:
     try:
         with torch.random.fork_rng([fabric.device] if accelerator == "cuda" else []):
             yield fabric
+    except torch.OutOfMemoryError as error:
+        raise SoundsceneError(
+            "The GPU has run out of memory. Try a smaller batch, such as --set batch_size=16."
+        ) from error
     finally:
         torch.set_num_threads(threads_before)
         torch.backends.cudnn.benchmark = benchmark_before
+
+
+def free_memory(device: torch.device) -> None:
+    """Give back what the last network held: its recorded graph lives in a reference cycle."""
+    if device.type == "cuda":
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 class Logits(nn.Module):
@@ -55,6 +69,8 @@ class Logits(nn.Module):
 def record_as_cuda_graph(module: nn.Module, batch: Tensor) -> None:
     """Let training steps of this shape replay one recording: small networks wait on launches."""
     state = {name: values.clone() for name, values in module.state_dict().items()}
+    # Recording happens on a stream of its own, by design.
+    torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
     torch.cuda.make_graphed_callables(module.train(), (batch,))
     module.load_state_dict(state)  # Recording has moved BatchNorm's statistics.
 

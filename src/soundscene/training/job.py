@@ -13,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.datasets import Clip, validation_split
 from soundscene.model import Model
-from soundscene.model.spec import Origin
+from soundscene.model.spec import Calibration, Origin
 from soundscene.systems import System
 from soundscene.training.cache import Example
 
@@ -45,14 +45,30 @@ class Job:
         if self.init:
             unheard = self.init.heard.trained.strangers(held_out, clips)
             # Too few to calibrate on: the starting point's own calibration will serve better.
-            too_few = self.init.spec.calibration and len(unheard) < len(held_out) / 2
+            too_few = self.inherited_calibration and len(unheard) < len(held_out) / 2
             held_out = [] if too_few else unheard
+        # A place that has a copy of a training clip is not held out from anything.
         validation = set(held_out)
+        trained = {e.sound for e in self.training if e.clip not in validation}
+        copied = {
+            e.clip.place for e in self.training if e.clip in validation and e.sound in trained
+        }
+        validation = {clip for clip in validation if clip.place not in copied}
         return replace(
             self,
             training=[example for example in self.training if example.clip not in validation],
             validation=[example for example in self.training if example.clip in validation],
         )
+
+    @property
+    def inherited_calibration(self) -> Calibration | None:
+        """The starting point's, if it knew every class."""
+        before = (
+            self.init and set(self.classes) <= set(self.init.classes) and self.init.spec.calibration
+        )
+        if not before:
+            return None
+        return Calibration(temperature=before.temperature, unfamiliar_above=before.unfamiliar_above)
 
     @cached_property
     def data_fingerprint(self) -> str:

@@ -65,7 +65,7 @@ class Trainer:
         With `replay`, the history of a validated run, follow that run's schedule to its end.
         """
         settings = self.system.training
-        last = len(replay) if replay and settings.keep != "last" else self.epochs
+        last = min(len(replay), self.epochs) if replay else self.epochs
         kept_weights: dict[str, Tensor] = {}
         if saved := checkpoint.restore(state_file, self.network, self.optimizer):
             self.history, self.seconds, kept_weights = saved

@@ -20,6 +20,7 @@ from soundscene.systems import System
 from soundscene.training.augmentation import through_random_devices
 from soundscene.training.batches import Batches
 from soundscene.training.cache import Example, FeatureCache
+from soundscene.training.hardware import free_memory
 from soundscene.training.job import Job, clips_of
 from soundscene.training.loop import Trainer
 from soundscene.training.networks import NETWORKS, Classifier, build_network, count_parameters
@@ -32,6 +33,7 @@ EXAMPLES_FOR_STATISTICS = 2000
 def train_member(job: Job, cache: FeatureCache, fabric: Fabric, state_file: Path) -> Model:
     """An unsaved, uncalibrated model."""
     system, planes = job.system, job.system.front_end.planes
+    free_memory(fabric.device)
     torch.manual_seed(job.seed)
     network = build_network(system, len(job.classes))
     if system.network.name not in NETWORKS:

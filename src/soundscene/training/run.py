@@ -107,9 +107,9 @@ class Run:
                 model = calibrate(
                     model, [c for c in clips_of(jobs[0].validation) if c in in_common]
                 )
-        elif self.order.init and self.order.init.spec.calibration:
+        elif inherited := jobs[0].inherited_calibration:
             log.info("No new clips could be held out, so the earlier calibration is kept.")
-            model = model.changed(calibration=self.order.init.spec.calibration)
+            model = model.changed(calibration=inherited)
         else:
             log.warning(
                 "No clips were held out, so the model is uncalibrated: its confidence is not a "

@@ -1,6 +1,7 @@
 """Train and evaluate several systems on the same splits and seeds."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -104,7 +105,7 @@ def _systems(
     systems: Sequence[SystemLike], settings: Mapping[str, Any] | None
 ) -> list[System | Ensemble]:
     listed: list[SystemLike] = []
-    for system in [systems] if isinstance(systems, str) else systems:
+    for system in [systems] if isinstance(systems, str | os.PathLike) else systems:
         whole_table = PAPER_TABLES.get(system) if isinstance(system, str) else None
         listed += [each for each in whole_table or [system] if each not in listed]
     if not listed:

@@ -7,9 +7,8 @@ from itertools import product
 from pathlib import Path
 
 from soundscene.audio import write_wav
-from soundscene.errors import UsageError
 from soundscene.evaluation import Evaluation, evaluate
-from soundscene.files import PathLike, new_folder
+from soundscene.files import PathLike, new_folder, refuse_foreign
 from soundscene.model import Model, Prediction
 from soundscene.reports.evaluation_page import write_report
 from soundscene.timeline import Timeline
@@ -23,6 +22,10 @@ TRAINING_LOCATIONS, TEST_LOCATIONS, TAKES = 12, 4, 2
 CLIP_SECONDS = 4
 EPOCHS = 30
 NOTICE = "SYNTHETIC.txt"
+OWN_FILES = (
+    rf"{NOTICE}|walk\.wav|(walk|report)\.html|\.model\..*|model/(model\.json|1-compact\..*)"
+    rf"|scenes/meta\.csv|(scenes/audio|new)/({'|'.join(SCENES)})[-\d]*\.wav"
+)
 ROUTE = (("forest", 40), ("rain", 25), ("street", 30), ("cafe", 45), ("street", 20), ("train", 40))
 
 
@@ -43,9 +46,7 @@ def demo(
     """Synthesise scenes in `out`, train on them, and try the model on other locations."""
     require_torch()
     folder = Path(out)
-    taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
-    if taken and not (folder / NOTICE).is_file():
-        raise UsageError(f"{folder} already exists and is not a demo. Choose another --out.")
+    refuse_foreign(folder, OWN_FILES if (folder / NOTICE).is_file() else "", "a demo")
     with new_folder(folder, overwrite=overwrite) as draft:
         log.info("Making synthetic scenes in %s: %s.", folder, ", ".join(SCENES))
         (draft / NOTICE).write_text("Every sound in this folder was made by `soundscene demo`.\n")

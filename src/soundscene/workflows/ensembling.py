@@ -31,8 +31,8 @@ def ensemble(
     `select` chooses members and weights on the same clips.
     """
     check_destination(out, overwrite=overwrite)
-    if not models:
-        raise UsageError("An ensemble needs models to join.")
+    if not models or not isinstance(models, Sequence) or isinstance(models, str):
+        raise UsageError("An ensemble needs a list of models to join.")
     if select and data is None:
         raise UsageError("--select needs validation clips to choose on. Give --data.")
     if select and weights is not None:

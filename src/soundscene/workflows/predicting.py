@@ -16,6 +16,8 @@ from soundscene.reports.predictions import FORMATS
 
 log = logging.getLogger(__name__)
 
+FORMAT_OF_ENDING = {"csv": "csv", "tsv": "dcase2020", "json": "jsonl", "jsonl": "jsonl"}
+
 Audio = PathLike | Iterable[PathLike]
 
 
@@ -38,7 +40,7 @@ def write_predictions(
 ) -> int:
     """Write to `out`, or to standard output. Returns how many files failed."""
     ending = Path(out or "").suffix.lower().lstrip(".")
-    format = format or (ending if ending in FORMATS else "table")
+    format = format or FORMAT_OF_ENDING.get(ending, "table")
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. {suggestion(format, FORMATS)}")
     if out is not None and is_audio_name(out):
@@ -64,6 +66,8 @@ def write_predictions(
 
 def recordings(audio: Audio) -> list[str]:
     paths = [audio] if isinstance(audio, str | os.PathLike) else list(audio)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise UsageError("Give files or folders here. For an array, use the model's own methods.")
     found = find_audio(paths)
     if found.passed_over:
         log.info("Passed over %d files that are not audio.", found.passed_over)

@@ -102,6 +102,9 @@ def _find(name: str) -> Callable[..., nn.Module]:
             ""
         )  # Python looks in the working folder, but an installed command does not.
     try:
-        return getattr(import_module(module), function)
-    except (ImportError, AttributeError, ValueError) as error:
+        found = getattr(import_module(module), function)
+    except (ImportError, AttributeError, ValueError, TypeError, SyntaxError) as error:
         raise UsageError(f"Cannot import the network {name}: {error}.") from error
+    if not callable(found):
+        raise UsageError(f"The network {name} is not a function.")
+    return found
