@@ -1,9 +1,17 @@
 """The manual's links lead somewhere, and its examples run."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
+
+from soundscene.audio import write_wav
+from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -99,3 +99,14 @@ def test_a_graph_cannot_take_weights_from_other_files(model, tmp_path, monkeypat
     stranger = model.changed(files=[files]).save(tmp_path / "stranger")
     with pytest.raises(ModelError, match="cannot be run"):
         stranger.predict(np.sin(np.arange(16_000)), sample_rate=16_000)
+
+
+def test_a_stored_model_of_format_1_still_gives_its_scores(tmp_path):
+    """The archive holds a toy network trained on sine waves. It must never be made again."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    stored, time = soundscene.load(tmp_path), np.arange(16_000) / 16_000
+    samples = 0.1 * np.sin(2 * np.pi * 440 * time) + 0.01 * np.sin(7e4 * time**2)
+    prediction = stored.predict(samples, sample_rate=16_000)
+    assert (prediction.label, prediction.status) == ("low", "unfamiliar")
+    assert prediction.scores["high"] == pytest.approx(2.9516e-9, rel=1e-2)
+    assert len(stored.heard.trained.sounds) == 12
