@@ -24,6 +24,7 @@ import soundscene
 from soundscene.systems import PAPER_TABLES, members_of
 from soundscene.training import prepare_features
 
+CLIPS_A_TURN = 5
 FOLDER_FILES = 3000
 
 
@@ -57,13 +58,15 @@ class Bench:
         ours = soundscene.load(folder, threads=threads)
         scores = list(ours.predict(clips[0]).scores.values())
         np.testing.assert_allclose(scores, theirs(clips[0]), atol=0.2 if int8 else 5e-3)
-        mine, others = cycle(clips), cycle(clips)
         torch.set_num_threads(threads)
         with threadpool_limits(threads):
-            contenders = {"a": lambda: theirs(next(others)), "b": lambda: ours.predict(next(mine))}
-            times = side_by_side(contenders, runs=self.runs)
+            contenders = {
+                "a": lambda: [theirs(clip) for clip in clips[:CLIPS_A_TURN]],
+                "b": lambda: [ours.predict(clip) for clip in clips[:CLIPS_A_TURN]],
+            }
+            times = side_by_side(contenders, runs=self.runs, pause=0.3)
         name = f"`{system}`{', int8' * int8}{', one thread' * (threads == 1)}"
-        print(table_row(f"File to scores, {name}", *times.values()), flush=True)
+        print(table_row(f"{CLIPS_A_TURN} files to scores, {name}", *times.values()), flush=True)
 
     def all_features(self):
         systems = [soundscene.load_system(n) for table in PAPER_TABLES.values() for n in table]
@@ -108,7 +111,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the models between runs")
     parser.add_argument("--only", choices=["scores", "features", "processes"])
     arguments = parser.parse_args()

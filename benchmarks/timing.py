@@ -24,15 +24,18 @@ def side_by_side(
     contenders: Mapping[str, Callable[[], object]],
     *,
     runs: int = 9,
+    pause: float = 0.0,
     clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, Timing]:
     """Time each contender `runs` times (at least 2), after one run to warm up.
 
-    They take turns, so that a change in the machine's load falls on all alike.
+    They take turns, so that a change in the machine's load falls on all alike. A `pause` before
+    each turn lets the last one's idle threads stop spinning.
     """
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(runs + 1):
         for name, work in contenders.items():
+            time.sleep(pause)
             before = clock()
             work()
             seconds[name].append(clock() - before)

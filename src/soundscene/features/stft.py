@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 BLOCK_SAMPLES = 2**19
-MAX_BLOCK_FRAMES = 240  # Rows a power of two apart would compete for the same cache lines.
+MAX_BLOCK_FRAMES = 236  # Rows a power of two apart would compete for the same cache lines.
 
 _per_thread = threading.local()
 

@@ -41,6 +41,7 @@ class Model:
         folder: Path | None = None,
         threads: int | None = None,
     ) -> None:
+        _keep_freed_buffers()
         self.spec, self.files, self.folder = spec, files, folder
         self.threads = thread_count(threads)
         self.classes = list(spec.classes)
@@ -199,6 +200,14 @@ def _load_once(folder: Path, identity: str) -> Model:
     if model.identity != identity:
         raise UsageError(f"{folder} was replaced while it was in use. Run the command again.")
     return model
+
+
+def _keep_freed_buffers() -> None:
+    """Stop glibc from returning each window's buffers to the system, and faulting them in again.
+
+    That took a third of a prediction. Freeing one large block raises its threshold for doing so.
+    """
+    np.empty(2**23, np.uint8)
 
 
 def _is_single(items: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
