@@ -6,7 +6,7 @@ from soundscene.workflows.demo import ROUTE
 
 def test_a_folder_that_is_not_a_demo_is_never_replaced(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(soundscene.UsageError, match="is not a demo"):
+    with pytest.raises(soundscene.UsageError, match="no part of a demo"):
         soundscene.demo(tmp_path, overwrite=True)
 
 
