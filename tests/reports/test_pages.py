@@ -50,7 +50,9 @@ def odd_model(model):
         Epoch(learning_rate=1, loss=loss, validation_loss=1, validation_accuracy=accuracy)
         for loss, accuracy in ((1.5, 0.5), (0.5, 1))
     )
-    origin = model.spec.members[0].origin.model_copy(update={"validated_history": history, "kept_epoch": 2})
+    origin = model.spec.members[0].origin.model_copy(
+        update={"validated_history": history, "kept_epoch": 2}
+    )
     member = model.spec.members[0].model_copy(update={"origin": origin})
     return model.changed(classes=tuple(NAMES.values()), members=(member,))
 

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -79,14 +78,18 @@ def _check_file(path: Path, overwrite: bool) -> None:
     if is_audio_name(path):
         raise UsageError(f"--out {path} is the name of a recording. Name a table or a page.")
     refuse_existing(path, overwrite=overwrite)
-    with suppress(DatasetError):
-        columns = {"reviewed": ("reviewed",)}
-        if path.is_file() and any(
-            read_table(path, columns, required=["reviewed"]).cells("reviewed")
-        ):
-            raise UsageError(
-                f"{path} holds reviewed rows, which are never replaced. Move it first."
-            )
+    if path.is_file() and _may_hold_reviews(path):
+        raise UsageError(f"{path} holds reviewed rows, which are never replaced. Move it first.")
+
+
+def _may_hold_reviews(path: Path) -> bool:
+    try:
+        table = read_table(path, {"reviewed": ("reviewed",)}, required=["reviewed"])
+        return any(table.cells("reviewed"))
+    except DatasetError:
+        # A table that has that column, but cannot be read, was saved by someone's spreadsheet.
+        with path.open("rb") as file:
+            return b"reviewed" in file.readline(1000).replace(b"\0", b"").lower()
 
 
 def _write_growing(job: Job, path: Path | None, format: str) -> Survey:
