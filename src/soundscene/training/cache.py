@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
-from xxhash import xxh3_64, xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest
 
 from soundscene.audio import Window, cut_windows, file_digest, open_audio
 from soundscene.datasets import Clip
@@ -26,12 +26,12 @@ from soundscene.errors import SoundsceneError, UsageError
 from soundscene.features import Plane, make_planes
 from soundscene.files import new_file
 from soundscene.model.heard import sound_digest
+from soundscene.training.sealing import seal, unseal
 
 log = logging.getLogger(__name__)
 
 VERSION = 1  # goes up whenever the same audio and settings would give other windows or planes
 DEFAULT_LIMIT_GB = 20
-CHECKSUM_BYTES = 8
 ENTRIES = "??/*.entry*"
 
 
@@ -131,13 +131,12 @@ class FeatureCache:
                 entry = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         except (OSError, ValueError):
             return None
-        content = entry[:-CHECKSUM_BYTES]
-        return content if entry[-CHECKSUM_BYTES:] == _checksum(key, content) else None
+        return unseal(entry, key)
 
     def _put(self, key: str, content: bytes) -> None:
         try:
             with new_file(self._path(key), overwrite=True) as draft:
-                draft.write_bytes(content + _checksum(key, content))
+                draft.write_bytes(seal(content, key))
         except SoundsceneError:
             _warn_once(self.folder)
 
@@ -153,12 +152,6 @@ def _plane_key(sound: str, plane: Plane) -> str:
 @cache
 def _settings_key(plane: Plane) -> str:
     return _key(plane)[:16]
-
-
-def _checksum(key: str, content: bytes | memoryview) -> bytes:
-    checksum = xxh3_64(key.encode())
-    checksum.update(content)
-    return checksum.digest()
 
 
 @cache

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from xxhash import xxh3_64_digest
 
 from soundscene.files import new_file
 from soundscene.model.spec import Epoch
+from soundscene.training.sealing import seal, unseal
 
 log = logging.getLogger(__name__)
-
-CHECKSUM_BYTES = 8
 
 
 class Progress(NamedTuple):
@@ -28,15 +26,14 @@ def save(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, done:
     history = [epoch.model_dump() for epoch in done.history]
     torch.save([network.state_dict(), optimizer.state_dict(), history, *done[1:]], buffer)
     with new_file(path, overwrite=True) as draft:
-        draft.write_bytes(xxh3_64_digest(buffer.getbuffer()) + buffer.getbuffer())
+        draft.write_bytes(seal(buffer.getvalue(), path.name))
 
 
 def restore(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> Progress | None:
     if not path.exists():
         return None
-    content = path.read_bytes()
-    checksum, state = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
-    if checksum != xxh3_64_digest(state):
+    state = unseal(memoryview(path.read_bytes()), path.name)
+    if state is None:
         log.warning("The saved state of this run is damaged, so it starts from the beginning.")
         return None
     weights, moments, history, seconds, kept_weights = torch.load(
