@@ -4,13 +4,16 @@ import json
 import logging
 import shutil
 import threading
+import time
 import zipfile
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
 
-from soundscene.datasets import fetch, load_dataset
+import soundscene
+from soundscene.datasets import fetch, load_dataset, transfer
 from soundscene.errors import DatasetError, SoundsceneError, UsageError
 
 RECORD = "/api/records/2589280"
@@ -45,11 +48,19 @@ def pages_of(archives, keys=("key", "size"), prefix="md5:"):
 @pytest.fixture(autouse=True)
 def zenodo(monkeypatch):
     """A server on loopback that answers as Zenodo does. No test here can reach the real one."""
-    state = SimpleNamespace(pages=pages_of(ARCHIVES), asked=[])
+    state = SimpleNamespace(pages=pages_of(ARCHIVES), asked=[], agents=set(), refusals={})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.asked.append(self.path)
+            state.agents.add(self.headers["User-Agent"])
+            if refusals := state.refusals.get(self.path):
+                status, retry_after = refusals.pop(0)
+                self.send_response(status)
+                if retry_after:
+                    self.send_header("Retry-After", retry_after)
+                self.end_headers()
+                return
             self.send_response(200 if self.path in state.pages else 404)
             self.end_headers()
             self.wfile.write(state.pages.get(self.path, b""))
@@ -137,3 +148,62 @@ def test_a_full_disk_is_found_before_downloading(zenodo, tmp_path, monkeypatch):
 def test_an_unknown_dataset(tmp_path):
     with pytest.raises(UsageError, match="Did you mean tau2020-mobile"):
         fetch("tau2020mobile", tmp_path)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=waits.append, time=lambda: 1e9))
+    return waits
+
+
+def test_every_request_names_soundscene(zenodo, tmp_path):
+    fetch("tau2019", tmp_path)
+    assert zenodo.agents == {f"soundscene/{soundscene.__version__}"}
+
+
+@pytest.mark.parametrize("page", [RECORD, url_of("tau.meta.zip")])
+@pytest.mark.parametrize(
+    ("refusals", "expected"),
+    [
+        ([(429, "7"), (429, "60"), (503, "1")], [7, 60, 1]),
+        ([(429, formatdate(1e9 + 90, usegmt=True))], [90]),
+        ([(429, formatdate(1e9 - 90, usegmt=True))], [0]),
+        ([(429, None), (429, "soon")], [2, 4]),
+    ],
+)
+def test_a_busy_server_is_waited_for(zenodo, tmp_path, waits, page, refusals, expected):
+    zenodo.refusals[page] = list(refusals)
+    assert load_dataset(fetch("tau2019", tmp_path, retries=0)).classes == ("park",)
+    assert waits == expected
+
+
+def test_the_wait_is_real(zenodo, tmp_path):
+    zenodo.refusals[RECORD] = [(429, "1")]
+    began = time.monotonic()
+    fetch("tau2019", tmp_path)
+    assert time.monotonic() - began >= 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message", "requests"),
+    [((429, "7200"), "asks to wait 120 minutes", 1), ((429, "1"), "429", 6), ((403, ""), "403", 1)],
+)
+def test_a_server_that_keeps_refusing_is_left(zenodo, tmp_path, waits, refusal, message, requests):
+    zenodo.refusals[RECORD] = [refusal] * 99
+    with pytest.raises(DatasetError, match=message):
+        fetch("tau2019", tmp_path)
+    assert len(zenodo.asked) == requests
+
+
+def test_one_file_is_tried_again_and_replaces_nothing_until_it_is_right(zenodo, tmp_path, waits):
+    url, path, counted = zenodo.url + "/file", tmp_path / "file", []
+    path.write_text("old")
+    expected = {"size": 3, "checksum": "sha256:" + hashlib.sha256(b"new").hexdigest()}
+    zenodo.pages["/file"] = b"wrong"
+    with pytest.raises(transfer.TransferError, match="checksum"):
+        transfer.download_file(url, path, **expected, advance=counted.append)
+    assert (path.read_text(), sum(counted), len(zenodo.asked)) == ("old", 0, 3)
+    zenodo.pages["/file"], zenodo.refusals["/file"] = b"new", [(502, None)]
+    transfer.download_file(url, path, **expected)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["new"]

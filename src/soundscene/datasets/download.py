@@ -1,6 +1,5 @@
 """Download a TAU development set from Zenodo, and unpack it."""
 
-import io
 import json
 import logging
 import os
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from soundscene.datasets.tau import SETS
+from soundscene.datasets.transfer import TransferError, download_file, has_checksum, read_url
 from soundscene.errors import DatasetError, SoundsceneError, UsageError, suggestion
 from soundscene.files import PathLike, new_file, writing
 from soundscene.progress import progress
@@ -27,7 +27,6 @@ URL_VARIABLE = "SOUNDSCENE_ZENODO_URL"
 LICENCE = "Experimental and non-commercial use only; the dataset's LICENSE file has the terms."
 UNPACKED_BYTES_PER_BYTE = 1.3  # an estimate: WAV files barely shrink in a zip
 CHUNK_BYTES = 2**20
-TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Download:
 class _Archive(NamedTuple):
     name: str
     size: int
-    md5: str
+    checksum: str
 
 
 def fetch(
@@ -68,7 +67,7 @@ def fetch(
     out = Path(out)
     server = (base_url or os.environ.get(URL_VARIABLE) or ZENODO_URL).rstrip("/")
     page = f"{server}/records/{SETS[dataset].zenodo_record}"
-    title, archives = _read_record(f"{server}/api/records/{SETS[dataset].zenodo_record}")
+    title, archives = _read_record(f"{server}/api/records/{SETS[dataset].zenodo_record}", retries)
     with writing(out):
         if missing := _missing(archives, out):
             size = sum(archive.size for archive in missing)
@@ -88,17 +87,16 @@ def fetch(
     return (out / tables[0]).parent
 
 
-def _read_record(url: str) -> tuple[str, list[_Archive]]:
+def _read_record(url: str, retries: int) -> tuple[str, list[_Archive]]:
     # pooch's own reader of Zenodo records gives no sizes, and knows only the one server.
-    import pooch
-
-    answer = io.BytesIO()
     try:
-        pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)(url, answer, None)
-    except OSError as error:
-        raise DatasetError(f"Cannot reach {url}: {error}. Check the connection.") from error
+        answer = read_url(url, retries=retries)
+    except TransferError as error:
+        raise DatasetError(
+            f"Cannot reach {url}: {error}. Check the connection, or try later."
+        ) from error
     try:
-        record = json.loads(answer.getvalue())
+        record = json.loads(answer)
         title, files = str(record["metadata"]["title"]), list(map(_archive, record["files"]))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DatasetError(f"{url} did not answer with a Zenodo record. Try later.") from error
@@ -111,17 +109,16 @@ def _read_record(url: str) -> tuple[str, list[_Archive]]:
 def _archive(file: dict[str, Any]) -> _Archive:
     # Zenodo has answered in both of these forms.
     name, size = ("key", "size") if "key" in file else ("filename", "filesize")
-    return _Archive(str(file[name]), int(file[size]), file["checksum"].removeprefix("md5:"))
+    checksum = "md5:" + file["checksum"].removeprefix("md5:")
+    return _Archive(str(file[name]), int(file[size]), checksum)
 
 
 def _missing(archives: list[_Archive], out: Path) -> list[_Archive]:
-    import pooch
-
     missing = []
     with progress("Verifying", len(archives)) as advance:
         for archive in archives:
             path = out / archive.name
-            if not path.is_file() or pooch.file_hash(str(path), alg="md5") != archive.md5:
+            if not path.is_file() or not has_checksum(path, archive.checksum):
                 missing.append(archive)
             advance()
     return missing
@@ -148,35 +145,16 @@ def _gigabytes(size: int) -> str:
 
 
 def _download(archives: list[_Archive], page: str, out: Path, retries: int) -> None:
-    import pooch
-
-    pooch.get_logger().setLevel(logging.WARNING)  # its own handler would break up the progress bar
-    store = pooch.create(
-        out,
-        base_url="",
-        registry={archive.name: f"md5:{archive.md5}" for archive in archives},
-        urls={a.name: f"{page}/files/{quote(a.name)}?download=1" for a in archives},
-        retry_if_failed=retries,
-    )
-    get = pooch.HTTPDownloader(chunk_size=CHUNK_BYTES, timeout=TIMEOUT_SECONDS)
     with progress("Downloading", sum(archive.size for archive in archives)) as advance:
-
-        class CountedFile(io.BufferedWriter):
-            def write(self, chunk: Any) -> int:
-                advance(len(chunk))
-                return super().write(chunk)
-
-        def get_counted(url: str, path: str, store: object) -> None:
-            with CountedFile(io.FileIO(path, "w")) as file:
-                get(url, file, store)
-
-        for archive in archives:
+        for name, size, checksum in archives:
+            url = f"{page}/files/{quote(name)}?download=1"
             try:
-                store.fetch(archive.name, downloader=get_counted)
-            except (OSError, ValueError) as error:
-                cause = error if isinstance(error, OSError) else "its checksum is wrong"
+                download_file(
+                    url, out / name, size=size, checksum=checksum, retries=retries, advance=advance
+                )
+            except TransferError as error:
                 raise DatasetError(
-                    f"Cannot download {archive.name}: {cause}. "
+                    f"Cannot download {name}: {error}. "
                     "Run the same command again: finished archives are kept."
                 ) from error
 
