@@ -8,6 +8,7 @@ import pytest
 from soundscene.audio import write_wav
 from soundscene.datasets import check
 from soundscene.datasets.checking import Amount, CutLocation, Duplicate
+from soundscene.reports.checks import check_text
 
 META = (
     "file,label,site,device,split,fold,start,end\n"
@@ -85,3 +86,22 @@ def test_a_location_on_two_sides(checked):
 def test_one_class_is_not_ok(checked, tmp_path):
     checked()
     assert not check(tmp_path, relabel={"bus": "park"}, threads=1).ok
+
+
+def test_a_class_of_one_clip_or_place_is_pointed_out_without_failing(checked):
+    report = checked()
+    assert (report.ok, report.thin_classes) == (True, ["bus", "park"])
+    assert "bus has only one location.\n  park has only one clip." in check_text(report)
+    assert checked("d.wav,park,3\n").thin_classes == ["bus"]
+
+
+def test_every_file_passed_over_is_named(write, tmp_path):
+    others = [write(name) for name in ("bus/a.xyz", "park/a.wav.bak", "photos/may/1.jpg")]
+    for name in ("park/a.wav", "bus/b.wav"):
+        write(name)
+    loose = write("loose.wav")
+    (tmp_path / "park" / "loop").symlink_to(tmp_path / "nowhere")
+    others.insert(2, tmp_path / "park" / "loop")
+    report = check(tmp_path, threads=1)
+    assert (report.passed_over, report.passed_over_files) == (4, list(map(str, others)))
+    assert all(f"  {path}\n" in check_text(report) + "\n" for path in [*others, loose])

@@ -25,14 +25,24 @@ def spans(path):
         ("Walk.1_labels.TXT", AUDACITY.replace(".", ",")),
         ("walk.1.txt", AUDACITY.replace("park\n", "park\n\\\t100.000000\t2000.000000\n")),
         ("walk.1.txt", AUDACITY.replace('café, 12" dish', '"café, 12"" dish"')),
+        ("walk.1.txt", AUDACITY.encode("utf-16")),
+        ("walk.1.txt", AUDACITY.replace("\t", " ")),
+        ("walk.1.txt", '0:00  0:10.5\tpark\n# by ear\n 12\t20 café, 12" dish\n'),
         ("walk.1.Table.1.selections.txt", RAVEN),
+        ("walk.1.Table.1.selections.txt", RAVEN.encode("utf-16")),
+        (
+            "walk.1.Table.1.selections.txt",
+            RAVEN.replace("Annotation", "type\tSpecies")
+            .replace("\t0.0\tp", "\t0.0\t\tp")
+            .replace("\tc", "\t\tc"),
+        ),
         ("walk.1.selections.txt", RAVEN.replace("Annotation", "Species").replace(".5", ",5")),
     ],
 )
 def test_label_files_beside_their_recordings(write, tmp_path, name, text):
     audio = write("may/walk.1.wav")
     write("may/walk.wav")
-    write("may/notes.txt", "Rain all day.")
+    write("may/notes.txt", "12 05 rain all day.")
     labels = write(f"may/{name}", text)
     assert spans(tmp_path) == CLIPS
     assert {(clip.path, clip.location) for clip in load_dataset(labels).clips} == {
@@ -66,9 +76,10 @@ def test_a_raven_table_of_several_recordings_needs_their_offsets(write, tmp_path
     ("name", "text", "message"),
     [
         ("walk.txt", AUDACITY + "\nsoon\t30\tbus\n", "row 4: start 'soon' is not a time"),
+        ("walk.txt", AUDACITY + "#REF!\t30\tbus\n", "row 3: start '#REF!' is not a time"),
         ("walk.txt", "5\t2\tbus\n", "row 1: the end, 2 s, is before"),
         ("walk.txt", "5\t5\tbus\n", "no labelled span"),
-        ("walk.txt", AUDACITY.encode("utf-16"), "not UTF-8"),
+        ("walk.txt", AUDACITY.encode("cp1252"), "not UTF-8"),
         ("walk.txt", RAVEN.replace("Annotation", "Notes"), "no annotation column"),
         ("Labels 1.txt", AUDACITY, "no recording of its name"),
         ("ride.txt", AUDACITY, "could belong to ride.mp3 or ride.wav"),
@@ -79,4 +90,39 @@ def test_a_doubtful_label_file_is_refused(write, tmp_path, name, text, message):
         write(audio)
     write(name, text)
     with pytest.raises(DatasetError, match=message):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("header", [RAVEN.split("\n")[0], RAVEN.split("\tAnnotation")[0]])
+def test_a_raven_table_without_selections_adds_nothing(write, tmp_path, header):
+    write("may/walk.1.wav")
+    write("may/walk.1.txt", AUDACITY)
+    write("may/quiet.wav")
+    write("may/quiet.Table.1.selections.txt", header + "\n")
+    assert spans(tmp_path) == CLIPS
+
+
+@pytest.mark.parametrize("field", ["D:\\field\\", "/Users/ana/field/", "{root}/", ""])
+def test_begin_path_tells_apart_namesakes_in_two_folders(write, tmp_path, field):
+    files, field = [write("may/1.wav"), write("june/1.wav")], field.format(root=tmp_path)
+    write(
+        "all.selections.txt",
+        "Begin Time (s)\tEnd Time (s)\tBegin File\tBegin Path\tFile Offset (s)\tSpecies\n"
+        f"1\t4\t1.wav\t{field}may/1.wav\t1\towl\n62\t70\t1.wav\t{field}june/1.wav\t2\tjay\n",
+    )
+    assert spans(tmp_path) == [("may/1.wav", "owl", 1, 4), ("june/1.wav", "jay", 2, 10)]
+    assert [clip.path for clip in load_dataset(tmp_path).clips] == list(map(str, files))
+
+
+def test_a_label_file_finds_its_recording_however_accents_are_encoded(write, tmp_path):
+    audio = write("cafe\u0301.wav")
+    write("caf\u00e9.txt", AUDACITY)
+    assert {clip.path for clip in load_dataset(tmp_path).clips} == {str(audio)}
+
+
+@pytest.mark.parametrize("text", ["0.5,10,park\n", "0,5;10;park\n", "Labels\n" + AUDACITY])
+def test_a_label_file_in_another_form_never_leaves_its_folder_as_the_class(write, tmp_path, text):
+    write("may/walk.wav")
+    write("may/walk.txt", text)
+    with pytest.raises(DatasetError, match=r"walk\.txt, row 1"):
         load_dataset(tmp_path)

@@ -1,6 +1,6 @@
 import pytest
 
-from soundscene.datasets import load_dataset, read_relabel
+from soundscene.datasets import load_dataset, read_relabel, translation
 from soundscene.errors import DatasetError, UsageError
 
 
@@ -57,3 +57,28 @@ def test_a_map_with_two_answers_is_refused(write):
 def test_what_is_no_map_is_wrong_usage(relabel):
     with pytest.raises(UsageError):
         read_relabel(relabel)
+
+
+@pytest.mark.parametrize(
+    ("label", "slip"),
+    [
+        ("city_center", "city center"),
+        ("city_center", "City-Center"),
+        ("park", "park."),
+        ("park", "park\u200b"),
+        ("cafe_restaurant", "cafe/restaurant"),
+        ("zone_1", "zone 1"),
+    ],
+)
+def test_labels_that_differ_by_punctuation_are_one_class(labelled, label, slip):
+    assert load_dataset(labelled(slip, label)).classes == (label,)
+
+
+def test_signs_that_carry_meaning_keep_classes_apart(labelled):
+    labels = ("1.5", "15", "1-5", "-1", "1", "A", "A-", "A+", "C", "C#", "<5", ">5", "-", ".")
+    assert load_dataset(labelled(*labels)).classes == tuple(sorted(labels))
+
+
+def test_a_model_with_both_spellings_keeps_each():
+    both = ["city center", "city_center"]
+    assert translation(both, both) == {label: label for label in both}

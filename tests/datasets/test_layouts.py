@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from soundscene.datasets import Clip, held_out_clips, load_dataset, training_clips
+from soundscene.datasets import SHARED, Clip, held_out_clips, load_dataset, training_clips
 from soundscene.errors import DatasetError, UsageError
 
 TIMELINE = "file,start,end,label,confidence,status,level_db,start_time,end_time,reviewed\n"
@@ -19,9 +19,9 @@ def test_every_column_reaches_the_clip(write, tmp_path):
         "a.wav,park,007,zoom,Oslo,Val,2.0,1,2.5\n",
     )
     manifest = load_dataset(tmp_path)
-    path, root = str(tmp_path / "a.wav"), str(tmp_path)
+    path = str(tmp_path / "a.wav")
     assert manifest.clips == (
-        Clip(path, "a.wav", "park", "007", root, "zoom", "Oslo", "validation", 2, 1.0, 2.5),
+        Clip(path, "a.wav", "park", "007", SHARED, "zoom", "Oslo", "validation", 2, 1, 2.5, "007"),
     )
     assert (manifest.has_locations, manifest.has_split, manifest.folds) == (True, True, (2,))
     assert load_dataset(manifest) is manifest
@@ -29,6 +29,7 @@ def test_every_column_reaches_the_clip(write, tmp_path):
 
 
 def test_class_folders(write, tmp_path, caplog):
+    caplog.set_level("INFO")
     for name in ("train/day 1/a.WAV", "park/b.m4a", "park/._b.m4a", "park/b.txt", "loose.wav"):
         write(name, "notes")
     manifest = load_dataset(tmp_path)
@@ -36,7 +37,9 @@ def test_class_folders(write, tmp_path, caplog):
         ("park/b.m4a", "park", str(tmp_path / "park/b.m4a")),
         ("train/day 1/a.WAV", "train", str(tmp_path / "train/day 1/a.WAV")),
     ]
-    assert (manifest.has_locations, manifest.has_split, manifest.passed_over) == (False, False, 2)
+    assert (manifest.has_locations, manifest.has_split) == (False, False)
+    assert manifest.passed_over == (str(tmp_path / "park/._b.m4a"), str(tmp_path / "park/b.txt"))
+    assert "b.txt" in caplog.text
     assert "loose.wav" in caplog.text
 
 
@@ -125,11 +128,24 @@ def test_a_models_guesses_are_never_clips(write, text, message):
         load_dataset(write("review.csv", text))
 
 
-def test_equal_identifiers_of_unrelated_sources_are_different_places(write):
-    tables = [write(f"{name}/list.csv", "file,label,site\na.wav,park,1\n") for name in "xy"]
-    first, second = load_dataset(tables).clips
-    assert first.location == second.location
-    assert first.place != second.place
+def test_equal_identifiers_are_one_place_wherever_the_tables_lie(write):
+    may = write("may/meta.csv", "file,label,site\na.wav,park,North 1\nb.wav,park,south\n")
+    june = write("far/june/list.csv", "file,label,identifier\nc.wav,park,north1\n")
+    apart = [clip.place for table in (may, june) for clip in load_dataset(table).clips]
+    assert apart[0] == apart[2] != apart[1]
+    assert [clip.place for clip in load_dataset([may, june]).clips] == apart
+
+
+def test_a_scope_keeps_identifiers_to_the_tables_that_name_it(write, caplog):
+    def table(name, scope):
+        return write(f"{name}/list.csv", f"file,label,site,identifier_scope\na.wav,park,1,{scope}")
+
+    tables = [table("a", "Oslo"), table("b", "oslo"), table("c", "Bergen"), table("d", "")]
+    places = [clip.place for clip in load_dataset(tables).clips]
+    assert places == [("oslo", "1"), ("oslo", "1"), ("bergen", "1"), (SHARED, "1")]
+    assert not caplog.text
+    load_dataset([tables[3], table("e", "")])
+    assert "identifier_scope" in caplog.text
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -143,8 +159,8 @@ def test_a_review_trains_beside_a_split_but_not_on_its_test_locations(
     (review.parent / "link.wav").symlink_to(write("data/b.wav"))
     manifest = load_dataset([meta.parent, review][::order])
     assert sorted(clip.name for clip in training_clips(manifest)) == ["a.wav", "new.wav"]
-    assert [clip.name for clip in held_out_clips(manifest)] == ["b.wav"]
-    assert sum(clip.place == (str(meta.parent), "2") for clip in manifest.clips) == 2
+    held_out = sorted((clip.start, clip.end, clip.place) for clip in held_out_clips(manifest))
+    assert held_out == [(0, 10, (SHARED, "2")), (10, None, (SHARED, "2"))]
 
 
 def test_a_source_named_twice_counts_once(write, tmp_path):

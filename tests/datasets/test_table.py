@@ -1,5 +1,6 @@
 import csv
 import io
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -17,6 +18,8 @@ FORMS = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "bom": "\ufeff" + CLEAN,
+    "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "header case and spaces": " File Name , LABEL,Start (s),End (s)\n" + BODY,
@@ -50,6 +53,45 @@ def test_every_ordinary_form_gives_the_same_clips(write, form):
     assert load_dataset(path).clips[0].path == str(path.parent / "in" / "a.wav")
 
 
+@pytest.mark.parametrize(
+    ("headings", "cells", "span"),
+    [
+        ("start,duration", "2.1,3.2", (2.1, 5.3)),
+        ("offset,duration", "2,3", (2, 5)),
+        ("Offset (s),Length (s)", "0,3", (0, 3)),
+        ("onset,offset", "2,3", (2, 3)),
+        ("onset,offset,duration", "2,3,1", (2, 3)),
+        ("offset,end", "2,3", (2, 3)),
+        ("start,end,duration", "2,3,600", (2, 3)),
+        ("start,end,duration", "2,,3", (2, 5)),
+        ("start,duration", "2,", (2, None)),
+        ("duration", "10", (0, None)),
+        ("start_ms,duration_ms", "2100,3000", (2.1, 5.1)),
+        ("start,end,start_sample,length", "2,1:30,96000,long", (2, 90)),
+        ("Begin Time (s),time_end", "2,3", (2, 3)),
+    ],
+)
+def test_every_way_to_give_a_span(write, headings, cells, span):
+    path = write("list.csv", f"file,label,{headings}\na.wav,park,{cells}\n")
+    assert spans(path) == [("a.wav", "park", *span)]
+
+
+@pytest.mark.parametrize(("on_disk", "in_table"), [("NFD", "NFC"), ("NFC", "NFD")])
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("café.wav", "café.wav"),
+        ("audio/café.wav", "café.wav"),
+        ("forêt/été/a.wav", "forêt/été/a.wav"),
+        ("forêt/é.wav", "Q:/field/forêt/é.wav"),
+    ],
+)
+def test_accents_are_found_however_they_are_encoded(write, on_disk, in_table, file, name):
+    audio = write(normalize(on_disk, file))
+    table = write("list.csv", normalize(in_table, f"file,label\n{name},park\n"))
+    assert load_dataset(table).clips[0].path == str(audio)
+
+
 def test_a_file_and_a_label_need_no_header(write):
     path = write("list.txt", "My clips\na.wav\tpark, north\nb.wav\tbus\n")
     assert spans(path) == [("a.wav", "park, north", 0, None), ("b.wav", "bus", 0, None)]
@@ -80,7 +122,16 @@ def test_a_file_and_a_label_need_no_header(write):
         ("file,label,fold\na.wav,park,1.5\n", "row 2: fold '1.5' is not a whole number"),
         ("file,label\na.wav,park\na.wav,bus\n", "row 3: a.wav is 'bus' here and 'park' in row 2"),
         ("file,label\na.wav,café\n".encode("cp1252"), "row 2: this is not UTF-8"),
-        ("file,label\na.wav,park\n".encode("utf-16"), "row 1: this is not UTF-8"),
+        ("file,label,start_min,start_sec,duration\na.wav,park,1,5,9\n", "'start_min', which"),
+        ("file,label,offset\na.wav,park,5\n", "may be a start or an end"),
+        ("file,label,start_sample,end_sample\na.wav,park,5,9\n", "'start_sample', which is not"),
+        ("file,label,start,duration\na.wav,park,5,0\n", "row 2: the end, 5 s, is not after"),
+        ('file,labels\na.wav,bus\nb.wav,"bus,rain"\n', "row 3: the clip has several labels"),
+        ("file,label\na.wav,\"['bus', 'rain']\"\n", "row 2: .* is a list or JSON"),
+        (
+            'audio,id,label\n/data/upload/1/a.wav,1,"[{""start"":1,""end"":2,""labels"":[""x""]}]"',
+            "row 2: .* as Label Studio exports",
+        ),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_row_and_cause(write, text, message):

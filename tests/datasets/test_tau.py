@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from soundscene.datasets import held_out_clips, load_dataset, training_clips
+from soundscene.datasets import SHARED, held_out_clips, load_dataset, training_clips
 from soundscene.errors import DatasetError
 
 
@@ -37,7 +37,7 @@ def test_the_official_sets(unzipped, name, total, train, test):
     assert manifest.official == name
     assert (len(manifest.clips), len(training), len(held_out)) == (total, train, test)
     assert not {clip.place for clip in training} & {clip.place for clip in held_out}
-    assert {clip.dataset for clip in manifest.clips} == {"tau"}
+    assert {clip.dataset for clip in manifest.clips} == {SHARED}
     unseen = {clip.device for clip in held_out} - {clip.device for clip in training}
     assert unseen == ({"s4", "s5", "s6"} if "mobile" in name else set())
 
@@ -67,12 +67,12 @@ def test_file_names_give_location_device_and_city(write, tmp_path):
     )
     (clip,) = load_dataset(table).clips
     assert clip.path == str(tmp_path / "audio" / "metro_station-lyon-12-345-6-s4.wav")
-    assert (clip.place, clip.device, clip.city) == (("tau", "lyon-12"), "s4", "lyon")
+    assert (clip.place, clip.device, clip.city) == ((SHARED, "lyon-12"), "s4", "lyon")
 
 
-def test_names_in_the_same_style_from_another_city_are_another_dataset(write, tmp_path):
+def test_names_in_the_same_style_from_another_city_give_locations_too(write, tmp_path):
     write("park/park-oslo-1-1-a.wav")
-    assert load_dataset(tmp_path).clips[0].place == (str(tmp_path), "oslo-1")
+    assert load_dataset(tmp_path).clips[0].place == (SHARED, "oslo-1")
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,11 @@ SEGMENTS = (
     Segment(60.0, 3725.0, '<script>é, "x"', 0.75, "ok", -50.0),
 )
 LABELLED = [(s.start, s.end, s.label) for s in SEGMENTS if s.label]
+GUESSES = [
+    (0, 30, "cafe/restaurant (guess)"),
+    (45, 60, "=1+1 (guess, unfamiliar)"),
+    (60, 3725, '<script>é, "x" (guess)'),
+]
 WALK = Timeline("=walk.wav", SEGMENTS, 48_000, datetime(2024, 5, 28, 23, 30))
 
 
@@ -74,7 +79,7 @@ def test_crowsetta_reads_audacity_labels(tmp_path):
 
     (tmp_path / "walk.txt").write_text(written("audacity"), encoding="utf-8")
     read = AudSeq.from_file(tmp_path / "walk.txt")
-    assert list(zip(read.start_times, read.end_times, read.labels, strict=True)) == LABELLED
+    assert list(zip(read.start_times, read.end_times, read.labels, strict=True)) == GUESSES
 
 
 def test_crowsetta_reads_a_raven_table(tmp_path):
@@ -82,12 +87,37 @@ def test_crowsetta_reads_a_raven_table(tmp_path):
 
     (tmp_path / "walk.txt").write_text(written("raven"), encoding="utf-8")
     boxes = Raven.from_file(tmp_path / "walk.txt").to_bbox()
-    assert [(box.onset, box.offset, box.label.lstrip("'")) for box in boxes] == LABELLED
+    assert [(box.onset, box.offset, box.label.lstrip("'")) for box in boxes] == GUESSES
     assert {(box.low_freq, box.high_freq) for box in boxes} == {(0, 24_000)}
 
 
 @pytest.mark.parametrize("format", ["audacity", "raven"])
-def test_label_files_are_datasets(tmp_path, format):
+def test_a_guess_counts_once_it_is_confirmed_or_changed(tmp_path, format, caplog):
+    def spans(text):
+        (tmp_path / "walk.txt").write_text(text, encoding="utf-8")
+        return [(c.start, c.end, c.label) for c in soundscene.load_dataset(tmp_path).clips]
+
     (tmp_path / "walk.wav").touch()
-    (tmp_path / "walk.txt").write_text(written(format), encoding="utf-8")
-    assert [(c.start, c.end, c.label) for c in soundscene.load_dataset(tmp_path).clips] == LABELLED
+    text = written(format)
+    with pytest.raises(soundscene.DatasetError, match="all 3 labels are a model's own guesses"):
+        spans(text)
+    assert spans(text.replace("cafe/restaurant (guess)", "park")) == [(0, 30, "park")]
+    assert "2 labels are a model's own guesses" in caplog.text
+    confirmed = text.replace(" (guess)", "")
+    assert spans(confirmed) == [LABELLED[0], LABELLED[2]]
+    assert spans(confirmed.replace(" (guess, unfamiliar)", "")) == LABELLED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.000000\t30.000000\tpark\n",
+        "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
+        "Annotation\tConfidence\tStatus\tLevel (dBFS)\n"
+        "1\tSpectrogram 1\t1\t0.000000\t30.000000\t0.0\t24000.0\tpark\t0.9000\tok\t-31.2\n",
+    ],
+)
+def test_label_files_of_version_0_1_open(tmp_path, text):
+    (tmp_path / "walk.wav").touch()
+    (tmp_path / "walk.txt").write_text(text)
+    assert [(c.end, c.label) for c in soundscene.load_dataset(tmp_path).clips] == [(30, "park")]

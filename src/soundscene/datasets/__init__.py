@@ -2,14 +2,16 @@
 
 from soundscene.datasets.checking import CheckReport, check
 from soundscene.datasets.download import Download, fetch
+from soundscene.datasets.guesses import marked_as_guess
 from soundscene.datasets.labels import Relabel, read_relabel, translation
 from soundscene.datasets.layouts import Data, load_dataset, spelled_like
-from soundscene.datasets.manifest import Clip, Manifest, Place, Split
+from soundscene.datasets.manifest import SHARED, Clip, Manifest, Place, Split
 from soundscene.datasets.predictions import Predicted, Submission, read_predictions
 from soundscene.datasets.splits import held_out_clips, training_clips, validation_split, with_folds
 from soundscene.datasets.table import Table, protect_cell, read_table
 
 __all__ = [
+    "SHARED",
     "CheckReport",
     "Clip",
     "Data",
@@ -25,6 +27,7 @@ __all__ = [
     "fetch",
     "held_out_clips",
     "load_dataset",
+    "marked_as_guess",
     "protect_cell",
     "read_predictions",
     "read_relabel",

@@ -70,7 +70,9 @@ class CheckReport:
     duplicates: list[Duplicate]
     cut_locations: list[CutLocation]
     unlabelled: list[str]  # recordings in the dataset's folder that no clip uses
+    thin_classes: list[str]  # of one clip or one location, so that none can be held out
     passed_over: int  # files that are not audio
+    passed_over_files: list[str]
 
 
 class _File(NamedTuple):
@@ -100,6 +102,7 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
     outside = {clip: why for clip in seconds if (why := _outside(clip, files[clip.path].info))}
     duplicates, cut, whole = _duplicates(seconds, files), _cut_locations(clips), amount(clips)
     spoiling = any(twins.labels_differ or twins.sides_differ for twins in duplicates)
+    classes = amounts(lambda clip: clip.label)
     return CheckReport(
         name=manifest.name,
         ok=len(manifest.classes) > 1 and not (unreadable or outside or cut or spoiling),
@@ -108,7 +111,7 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
         hours=whole.hours,
         locations=whole.locations,
         has_locations=manifest.has_locations,
-        classes=amounts(lambda clip: clip.label),
+        classes=classes,
         splits=amounts(lambda clip: clip.split or "unlisted") if manifest.has_split else {},
         folds=amounts(lambda clip: clip.fold),
         devices=_counts(clip.device for clip in clips if clip.device),
@@ -125,7 +128,9 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
         duplicates=duplicates,
         cut_locations=cut,
         unlabelled=_unlabelled(data, manifest),
-        passed_over=manifest.passed_over,
+        thin_classes=[label for label, held in classes.items() if held.locations < 2],
+        passed_over=len(manifest.passed_over),
+        passed_over_files=list(manifest.passed_over),
     )
 
 
@@ -179,7 +184,11 @@ def _duplicates(seconds: dict[Clip, float], files: dict[str, _File]) -> list[Dup
 
 def _cut_locations(clips: Iterable[Clip]) -> list[CutLocation]:
     places = _grouped(clips, lambda clip: clip.place)
-    return [CutLocation(place[1], s) for place, group in places.items() if (s := _sides(group))]
+    return [
+        CutLocation(group[0].identifier or group[0].location, sides)
+        for group in places.values()
+        if (sides := _sides(group))
+    ]
 
 
 def _sides(clips: list[Clip]) -> list[str]:

@@ -1,95 +1,127 @@
-"""Clips from a table: a user's own, a TAU `meta.csv`, or a reviewed timeline."""
+"""Clips from a table: a user's own, a published set's, or a reviewed timeline."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from soundscene.audio import is_audio_name
 from soundscene.datasets import tau
-from soundscene.datasets.cells import parse_fold, parse_split, parse_yes, seconds_parser
-from soundscene.datasets.labels import label_key, respellings
-from soundscene.datasets.manifest import Clip, Split
+from soundscene.datasets.cells import parse_fold, parse_split, parse_yes
+from soundscene.datasets.labels import label_key, place_key, respellings
+from soundscene.datasets.manifest import SHARED, Clip, Listing
 from soundscene.datasets.paths import absolute_paths
-from soundscene.datasets.table import Row, Table, heading_key, read_table
+from soundscene.datasets.setup_lists import SETUP_FOLDER, Setup, read_setup, starts_with_audio_name
+from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
+from soundscene.datasets.table import Table, Value, heading_key, read_table
 from soundscene.errors import DatasetError
 
 log = logging.getLogger(__name__)
 
 COLUMNS = {
-    "file": ("file", "filename", "path", "file_path", "audio", "audio_file", "audio_path"),
-    "label": ("label", "scene_label", "scene", "class", "class_name", "category"),
-    "identifier": ("identifier", "location", "location_id", "site"),
+    "file": (
+        *("file", "filename", "path", "file_path", "audio", "audio_file", "audio_path"),
+        *("audio_filename", "slice_file_name", "fname"),
+    ),
+    "label": ("label", "scene_label", "scene", "class", "class_name", "category", "labels"),
+    "identifier": (
+        *("identifier", "location", "location_id", "site"),
+        *("src_file", "source_file", "fsID"),
+    ),
+    "identifier_scope": ("identifier_scope",),
     "device": ("device", "source_label", "recorder"),
     "city": ("city",),
     "split": ("split", "subset", "set"),
     "fold": ("fold",),
-    "start": ("start", "start_s", "start_seconds", "start_time", "start_time_s", "onset", "begin"),
-    "end": ("end", "end_s", "end_seconds", "end_time", "end_time_s", "offset", "stop"),
+    **SPAN_COLUMNS,
     "reviewed": ("reviewed",),
 }
+
+_STRUCTURED = re.compile(r"""\[\s*[{"'\]]|\{\s*["']""")
+
+
+class Origins(NamedTuple):
+    """Columns of `Clip`."""
+
+    locations: list[str]
+    devices: list[str | None]
+    cities: list[str | None]
+    identifiers: list[str | None]
 
 
 def read_labelled_files(path: Path, *, text: str | None = None) -> Table:
     """A table with a file and a label column. With only those two it needs no header."""
-    required = ("file", "label")
-    return read_table(path, COLUMNS, required=required, headerless=_names_audio, text=text)
-
-
-def _names_audio(row: Row) -> bool:
-    return is_audio_name(row[0].strip())
+    # The third column of TUT 2017's table names the recording.
+    then = ["identifier"] if path.name.casefold() == "meta.txt" else []
+    required, headerless = ("file", "label"), starts_with_audio_name
+    return read_table(path, COLUMNS, required=required, headerless=headerless, then=then, text=text)
 
 
 def file_names(table: Table) -> list[str]:
     """The file column, with forward slashes."""
-    names = [name.replace("\\", "/") for name in table.filled("file")]
-    if "\0" in "".join(names):
+    names = table.filled("file")
+    joined = "".join(names)
+    if "\0" in joined:
         row = next(row for row, name in enumerate(names) if "\0" in name)
         raise table.error(row, "the file name holds a NUL character. Type it again.")
-    return names
+    return [name.replace("\\", "/") for name in names] if "\\" in joined else names
 
 
-def read_clip_table(path: Path) -> list[Clip]:
+def read_clip_table(path: Path) -> Listing:
     root = path.absolute().parent.resolve()
-    listed = tau.read_split(root) if path.stem.casefold() == "meta" else {}
-    if root.name == tau.SETUP_FOLDER:
+    setup = read_setup(root) if path.stem.casefold() == "meta" else Setup({}, {})
+    if root.name == SETUP_FOLDER:
         root = root.parent
     table = _without_guesses(read_labelled_files(path))
     if not table.rows:
         raise DatasetError(f"{path} has a header but no rows.")
-    names, labels = file_names(table), table.filled("label")
+    is_review = "reviewed" in table.columns
+    names, labels = file_names(table), table.cells("label") if is_review else table.filled("label")
+    _refuse_lists(table, labels)
     paths = absolute_paths(names, root)
-    dataset, locations, devices, cities = origins(
+    locations, devices, cities, identifiers = origins(
         paths, root, *(_tidy(table.cells(role)) for role in ("identifier", "device", "city"))
     )
-    columns = (paths, names, labels, locations, [dataset] * len(names), devices, cities)
-    sides = (_splits(table, names, listed), table.parsed("fold", parse_fold))
-    clips = list(map(Clip._make, zip(*columns, *sides, *_spans(table), strict=True)))
-    if len(set(paths)) < len(paths):
+    columns = (paths, names, labels, locations, _scopes(table, identifiers), devices, cities)
+    splits = _sides(table, "split", parse_split, names, setup.splits)
+    folds = _sides(table, "fold", parse_fold, names, setup.folds)
+    rows = zip(*columns, splits, folds, *_spans(table), identifiers, strict=True)
+    clips = list(map(Clip._make, rows))
+    if not is_review and len(set(paths)) < len(paths):
         _refuse_two_labels(table, clips)
-    return clips
+    return Listing(clips, is_review)
 
 
 def origins(
     paths: Sequence[str],
     root: Path,
-    locations: Sequence[str],
+    identifiers: Sequence[str],
     devices: Sequence[str],
     cities: Sequence[str],
-) -> tuple[str, list[str], list[str | None], list[str | None]]:
-    """The dataset's identity, and each file's location, device and city.
-
-    What is not given is taken from TAU's file names where they are used.
-    """
-    dataset = str(root)
+) -> Origins:
+    """What is not given is taken from TAU's file names where they are used."""
     if named := tau.locations_and_devices(paths):
         city_of = {place: place.split("-")[0] for place in {place for place, _ in named}}
-        dataset = "tau" if tau.CITIES.issuperset(city_of.values()) else dataset
-        locations = _or(locations, (place for place, _ in named))
+        identifiers = _or(identifiers, (place for place, _ in named))
         devices = _or(devices, (device for _, device in named))
         cities = _or(cities, (city_of[place] for place, _ in named))
-    if any(locations) and (blank := locations.count("")):
-        log.warning("%d clips in %s have no location: each file is taken for one.", blank, root)
-    return dataset, _or(locations, paths), [d or None for d in devices], [c or None for c in cities]
+    if any(identifiers) and (blank := identifiers.count("")):
+        log.warning("%d clips in %s have no identifier.", blank, root)
+    keys = {identifier: place_key(identifier) for identifier in set(identifiers)}
+    locations = _or(list(map(keys.__getitem__, identifiers)), paths)
+    return Origins(locations, *map(_or_none, (devices, cities, identifiers)))
+
+
+def _or_none(cells: Sequence[str]) -> list[str | None]:
+    return list(cells) if all(cells) else [cell or None for cell in cells]
+
+
+def _scopes(table: Table, identifiers: Sequence[str | None]) -> list[str]:
+    if "identifier_scope" not in table.columns:
+        return [SHARED] * len(identifiers)
+    rows = zip(table.cells("identifier_scope"), identifiers, strict=True)
+    return [place_key(scope) if identifier else SHARED for scope, identifier in rows]
 
 
 def _or(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
@@ -106,9 +138,10 @@ def _without_guesses(table: Table) -> Table:
                 "with yes in each row whose label a person has checked."
             )
         return table
-    rows = zip(table.parsed("reviewed", parse_yes), table.cells("label"), strict=True)
-    reviewed = table.where([yes and label for yes, label in rows])
-    if not reviewed.rows:
+    # Silence is the one thing that a review can confirm without a label.
+    rows = zip(table.parsed("reviewed", parse_yes), table.cells("label"), table.rows, strict=True)
+    reviewed = table.where([yes and (label or "silent" in row) for yes, label, row in rows])
+    if not any(reviewed.cells("label")):
         raise DatasetError(
             f"{table.path} has no reviewed row with a label. "
             "Write yes under reviewed in each row whose label a person has checked."
@@ -118,32 +151,54 @@ def _without_guesses(table: Table) -> Table:
 
 
 def _tidy(cells: list[str]) -> list[str]:
-    changes = respellings(filter(None, cells))
+    # Counting is for the rare table in which a spelling must change.
+    changes = respellings(set(cells), place_key) and respellings(cells, place_key)
     return [changes.get(cell, cell) for cell in cells] if changes else cells
 
 
-def _splits(table: Table, names: list[str], listed: Mapping[str, Split]) -> list[Split | None]:
-    if "split" in table.columns or not listed:
-        return table.parsed("split", parse_split)
-    splits = list(map(listed.get, names))
-    if not any(splits):
+def _sides(
+    table: Table,
+    role: str,
+    parse: Callable[[str], Value],
+    names: list[str],
+    listed: Mapping[str, Value],
+) -> list[Value | None]:
+    if role in table.columns or not listed:
+        return table.parsed(role, parse)
+    sides = list(map(listed.get, names))
+    if all(side is None for side in sides):
         raise DatasetError(
-            f"{table.path} shares no file name with the lists in {tau.SETUP_FOLDER}, such as "
+            f"{table.path} shares no file name with the lists in {SETUP_FOLDER}, such as "
             f"{next(iter(listed))}. Spell them alike, or remove that folder."
         )
-    return splits
+    return sides
 
 
 def _spans(table: Table) -> tuple[list[float], list[float | None]]:
-    seconds = seconds_parser(table, "start", "end")
-    starts = [start or 0.0 for start in table.parsed("start", seconds)]
-    ends = table.parsed("end", seconds)
-    for row, end in enumerate(ends):
-        if end is not None and end <= starts[row]:
+    # UrbanSound8K's times say where in its source a slice lay, and not what to read of the slice.
+    is_slices = _heading(table, "file") == "slicefilename"
+    return read_spans(replace(table, columns={}) if is_slices else table)
+
+
+def _heading(table: Table, role: str) -> str:
+    return heading_key(table.header[table.columns[role]]) if table.header else ""
+
+
+def _refuse_lists(table: Table, labels: list[str]) -> None:
+    is_plural = _heading(table, "label") == "labels"
+    for label in dict.fromkeys(labels):
+        if _STRUCTURED.match(label):
             raise table.error(
-                row, f"the end, {end:g} s, is not after the start, {starts[row]:g} s."
+                labels.index(label),
+                f"the label {label[:40]!r} is a list or JSON, as Label Studio exports. "
+                "Give each span a row of its own, with start, end and one plain label.",
             )
-    return starts, ends
+        if is_plural and re.search("[,;|]", label):
+            raise table.error(
+                labels.index(label),
+                f"the clip has several labels ({label[:60]}), but a scene classifier learns one "
+                "for each clip. Choose one for each row, in a column named label.",
+            )
 
 
 def _refuse_two_labels(table: Table, clips: list[Clip]) -> None:

@@ -1,14 +1,18 @@
 """Clips from Audacity label files and Raven selection tables that lie beside their recordings."""
 
 import logging
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from soundscene.datasets.cells import seconds_parser
-from soundscene.datasets.manifest import Clip
-from soundscene.datasets.table import Table, numbered_lines, read_table, read_text
+from soundscene.datasets.guesses import is_guess
+from soundscene.datasets.manifest import SHARED, Clip
+from soundscene.datasets.paths import absolute_paths, composed
+from soundscene.datasets.table import Table, numbered_lines, read_beginning, read_table, read_text
 from soundscene.errors import DatasetError
 
 log = logging.getLogger(__name__)
@@ -20,30 +24,36 @@ RAVEN_COLUMNS = {
         *("Annotation", "Annotations", "Label", "Scene", "Class", "Category"),
         *("Tags", "Tag", "Type", "Sound Type", "Common Name", "Species"),
     ),
-    "file": ("Begin File", "Begin Path"),
+    "file": ("Begin Path", "Begin File"),
     "file offset": ("File Offset (s)",),
 }
-SNIFF_BYTES = 4096
 
-_RAVEN = re.compile(rb"begin[ _]*time[ _]*\(s\)", re.IGNORECASE)
-_AUDACITY = re.compile(rb"(^|\r|\xef\xbb\xbf) *[\d.,]+ *\t *[\d.,]+ *(\t|\r|$)", re.MULTILINE)
+_RAVEN = re.compile(r"begin[ _]*time[ _]*\(s\)", re.IGNORECASE)
+_TIME = r'"?\d[\d.,:]{0,20}"?'
+_AUDACITY = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|$)", re.MULTILINE)
+_TYPED = re.compile(rf"\s*{_TIME}[ \t]+{_TIME}[ \t]+[^\d\s]")
+_SAVED_AGAIN = re.compile(rf"(^|\r){_TIME}([\t;,]){_TIME}\2[^\d\s]", re.MULTILINE)
+_NO_SPAN = re.compile(r"\s*(\\.*|#[^\t]*)\s*")
 _TRACK_SUFFIX = re.compile(r"[_ -]labels?$")
 
 
-def is_label_file(path: Path) -> bool:
-    """Whether this begins as a label file does, and is not, say, field notes."""
+class _Span(NamedTuple):
+    file: str  # absolute
+    start: float
+    end: float
+    label: str
+
+
+def is_label_file(path: Path, *, has_recording: bool = True) -> bool:
+    """Whether this begins as a label file does, and is not, say, field notes.
+
+    Notes may begin with two numbers as well, so looser forms count only beside a recording.
+    """
     if path.suffix.lower() != ".txt":
         return False
-    beginning = _beginning(path)
-    return bool(_RAVEN.search(beginning) or _AUDACITY.match(beginning.lstrip(b"\r\n")))
-
-
-def _beginning(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(SNIFF_BYTES)
-    except OSError as error:
-        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
+    beginning = read_beginning(path)
+    typed = has_recording and (_TYPED.match(beginning) or _SAVED_AGAIN.search(beginning))
+    return bool(_RAVEN.search(beginning) or _AUDACITY.match(beginning) or typed)
 
 
 def pair_with_recordings(texts: Iterable[Path], audio: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -51,10 +61,10 @@ def pair_with_recordings(texts: Iterable[Path], audio: Iterable[Path]) -> dict[P
     named = defaultdict(list)
     for recording in audio:
         for name in {recording.name, recording.stem}:
-            named[recording.parent, name.casefold()].append(recording)
+            named[recording.parent, composed(name).casefold()].append(recording)
 
     def recordings(text: Path) -> list[Path]:
-        parts = text.stem.casefold().split(".")
+        parts = composed(text.stem).casefold().split(".")
         stems = [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
         keys = ((text.parent, s) for stem in stems for s in (stem, _TRACK_SUFFIX.sub("", stem)))
         return next((named[key] for key in keys if key in named), [])
@@ -62,40 +72,69 @@ def pair_with_recordings(texts: Iterable[Path], audio: Iterable[Path]) -> dict[P
     return {text: recordings(text) for text in texts}
 
 
-def read_label_file(path: Path, recordings: list[Path], root: Path) -> list[Clip]:
-    """A clip for each labelled span. `recordings` are those that the file is named after."""
-    if _RAVEN.search(_beginning(path)):
-        table = read_table(path, RAVEN_COLUMNS, required=["begin time", "end time", "annotation"])
-        starts, ends = _times(table, "begin time", "end time")
-        files = _raven_files(table, recordings)
-        if "file offset" in table.columns:
-            # Begin Time runs on through all the files that were open together.
-            lengths = [end - start for start, end in zip(starts, ends, strict=True)]
-            starts, _ = _times(table, "file offset", "file offset")
-            ends = [round(start + length, 9) for start, length in zip(starts, lengths, strict=True)]
-    else:
-        table = _audacity_table(path)
-        starts, ends = _times(table, "start", "end")
-        files = [_only(recordings, path)] * len(starts) if starts else []
-    # Raven lists a selection once for each view, waveform and spectrogram.
-    spans = dict.fromkeys(zip(files, starts, ends, table.cells("annotation"), strict=True))
-    kept = [(file, start, end, label) for file, start, end, label in spans if label and start < end]
-    labelled = {span[:3] for span in kept}
-    if unused := len({span[:3] for span in spans} - labelled):
-        log.warning("%s: passed over %d labels that mark a point or have no text.", path, unused)
-    real, below = path.parent.resolve(), path.parent.relative_to(root)
-    clips = []
-    for file, start, end, label in kept:
-        where, name = str(real / file), (below / file).as_posix()
-        clips.append(Clip(where, name, label, where, str(root), start=start, end=end))
+def read_label_files(paired: Mapping[Path, list[Path]], root: Path) -> list[Clip]:
+    """A clip for each span that a person labelled, from files and the recordings of their names."""
+    clips, guesses = [], {}
+    for path, recordings in paired.items():
+        spans = _read_spans(path, recordings)
+        kept = [span for span in spans if span.label and span.start < span.end]
+        if unused := len({span[:3] for span in spans} - {span[:3] for span in kept}):
+            log.warning(
+                "%s: passed over %d labels that mark a point or have no text.", path, unused
+            )
+        if guessed := sum(is_guess(span.label) for span in kept):
+            guesses[path] = guessed
+        clips += [_clip(span, path, root) for span in kept if not is_guess(span.label)]
+    if guesses:
+        problem = (
+            f"{sum(guesses.values())} labels are a model's own guesses, the first in "
+            f'{next(iter(guesses))}. Delete "(guess)" from each that a person has checked.'
+        )
+        if not clips:
+            raise DatasetError(f"No label counts yet: all {problem}")
+        log.warning("Not used: %s", problem)
     return clips
+
+
+def _clip(span: _Span, labels: Path, root: Path) -> Clip:
+    file, folder = Path(span.file), labels.parent.resolve()
+    if file.is_relative_to(folder):
+        file = labels.parent / file.relative_to(folder)
+    name = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+    return Clip(span.file, name, span.label, span.file, SHARED, start=span.start, end=span.end)
+
+
+def _read_spans(path: Path, recordings: list[Path]) -> list[_Span]:
+    is_raven = _RAVEN.search(read_beginning(path))
+    table = _raven_table(path) if is_raven else _audacity_table(path)
+    if not table.rows:
+        return []
+    starts, ends = _times(table, *(("begin time", "end time") if is_raven else ("start", "end")))
+    files = _files(table, recordings)
+    if "file offset" in table.columns:
+        # Begin Time runs on through all the files that were open together.
+        lengths = [end - start for start, end in zip(starts, ends, strict=True)]
+        starts, _ = _times(table, "file offset", "file offset")
+        ends = [round(start + length, 9) for start, length in zip(starts, lengths, strict=True)]
+    # Raven lists a selection once for each view, waveform and spectrogram.
+    return list(dict.fromkeys(map(_Span, files, starts, ends, table.cells("annotation"))))
+
+
+def _raven_table(path: Path) -> Table:
+    # Raven has no column for a label until someone adds one, so an empty table may lack it.
+    times = ["begin time", "end time"]
+    table = read_table(path, RAVEN_COLUMNS, required=times)
+    return read_table(path, RAVEN_COLUMNS, required=[*times, "annotation"]) if table.rows else table
 
 
 def _audacity_table(path: Path) -> Table:
     # Not CSV: Audacity quotes nothing, and a line that starts with \ holds frequencies.
     lines = numbered_lines(read_text(path))
-    rows = {n: line for n, line in lines if not line.lstrip().startswith("\\")}
-    cells = [tuple(map(_unquoted, line.rstrip().split("\t", 2))) for line in rows.values()]
+    rows = {n: line.rstrip() for n, line in lines if not _NO_SPAN.fullmatch(line)}
+    cells = [
+        tuple(map(_unquoted, line.split("\t" if line.count("\t") > 1 else None, 2)))
+        for line in rows.values()
+    ]
     return Table(path, "\t", (), {"start": 0, "end": 1, "annotation": 2}, cells, list(rows))
 
 
@@ -115,16 +154,22 @@ def _times(table: Table, start: str, end: str) -> tuple[list[float], list[float]
     return starts, ends
 
 
-def _raven_files(table: Table, recordings: list[Path]) -> list[str]:
-    names = [name.replace("\\", "/").rpartition("/")[2] for name in table.cells("file")]
+def _files(table: Table, recordings: list[Path]) -> list[str]:
+    names = [name.replace("\\", "/") for name in table.cells("file")]
     if len(set(names)) > 1 and "file offset" not in table.columns:
         raise DatasetError(
             f"{table.path} covers several recordings, but not where in each a selection lies. "
             'In Raven, add the measurement "File Offset (s)" and save it again.'
         )
-    if not names or not all(names) or (len(set(names)) == 1 and len(recordings) == 1):
-        return [_only(recordings, table.path) for _ in names]
-    return names
+    folder = table.path.parent.resolve()
+    if not any(names) or (len(set(names)) == 1 and len(recordings) == 1):
+        return [str(folder / _only(recordings, table.path))] * len(names)
+    table.filled("file")
+    # Raven writes full paths, which go on naming the originals after a folder has been copied.
+    beside = {name: folder / name.rpartition("/")[2] for name in names}
+    if len(set(beside.values())) == len(beside) and all(map(os.path.exists, beside.values())):
+        return [str(beside[name]) for name in names]
+    return absolute_paths(names, folder, any_system=True)
 
 
 def _only(recordings: list[Path], labels: Path) -> str:

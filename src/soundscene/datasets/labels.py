@@ -2,9 +2,10 @@
 
 import logging
 import os
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from soundscene.datasets.table import Row, read_table
 from soundscene.datasets.tau import THREE_CLASSES
@@ -20,20 +21,34 @@ RELABEL_COLUMNS = {
     "new label": ("to", "new", "new_label", "target", "merged", "group"),
 }
 
+# Marks that only part words or end a sentence. Those in `1.5`, `-1`, `A-` and `C#` mean more.
+_PARTING = re.compile(r"[_./,;:!'’\"“”()]|[-‐–](?=.)")
+_IN_NUMBER = re.compile(r"(?:^|(?<=[\d\W]))([-_./,:]\d)")
+_INVISIBLE = re.compile(r"[\s\0\u200b\u200e\u200f\u2060\ufeff\xad]")
+
+
+def place_key(name: str) -> str:
+    """Equal for names that differ only by case, spaces or the way a letter is encoded."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", name).casefold())
+
 
 def label_key(label: str) -> str:
-    """Equal for labels that differ only by case, spaces or the way a letter is encoded."""
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    """As `place_key`, and also equal for `city center`, `city_center` and `city-center.`."""
+    parts = _IN_NUMBER.split(key := place_key(label))
+    return "".join(p if at % 2 else _PARTING.sub("", p) for at, p in enumerate(parts)) or key
 
 
-def respellings(labels: Iterable[str]) -> dict[str, str]:
+def respellings(labels: Iterable[str], key: Callable[[str], str] = label_key) -> dict[str, str]:
     """Map each spelling that must change to the commonest one of its kind."""
     counts = Counter(labels)
     tidy = {label: " ".join(unicodedata.normalize("NFC", label).split()) for label in counts}
-    # On a tie the later in sorted order wins, which is the one in lower case.
-    ranked = sorted(counts, key=lambda label: (counts[label], tidy[label]))
-    chosen = {label_key(label): tidy[label] for label in ranked}
-    return {label: new for label in counts if (new := chosen[label_key(label)]) != label}
+
+    def rank(label: str) -> tuple[int, bool, bool, str]:
+        # The later in sorted order is the one in lower case.
+        return counts[label], tidy[label][-1:].isalnum(), label.isprintable(), tidy[label]
+
+    chosen = {key(label): tidy[label] for label in sorted(counts, key=rank)}
+    return {label: new for label in counts if (new := chosen[key(label)]) != label}
 
 
 def translation(
@@ -42,9 +57,13 @@ def translation(
     """Each name, relabelled, and then spelled as it is among `into` if it is there."""
     pairs = {} if relabel is None else read_relabel(relabel)
     targets = {label_key(old): new for old, new in pairs.items()}
-    spellings = {label_key(label): label for label in into}
+    exact = dict.fromkeys(into)
+    spellings = {label_key(label): label for label in exact}
     relabelled = {name: targets.get(label_key(name), name) for name in names}
-    return {name: spellings.get(label_key(new), new) for name, new in relabelled.items()}
+    return {
+        name: new if new in exact else spellings.get(label_key(new), new)
+        for name, new in relabelled.items()
+    }
 
 
 def read_relabel(relabel: Relabel) -> dict[str, str]:

@@ -3,19 +3,23 @@
 import gc
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 
 from soundscene.audio import is_audio_name
 from soundscene.datasets import tau
 from soundscene.datasets.clip_table import read_clip_table
-from soundscene.datasets.folders import read_folder, read_one_label_file
+from soundscene.datasets.finding import find_table
+from soundscene.datasets.folders import log_passed_over, read_folder, read_one_label_file
 from soundscene.datasets.label_files import is_label_file
 from soundscene.datasets.labels import Relabel, relabelling, respellings, translation
-from soundscene.datasets.manifest import Clip, Manifest, Place
+from soundscene.datasets.manifest import Clip, Listing, Manifest
+from soundscene.datasets.places import with_pieces_together, with_shared_files
+from soundscene.datasets.reviews import with_reviews
 from soundscene.errors import DatasetError, UsageError, suggestion
 from soundscene.files import PathLike
 
@@ -23,12 +27,12 @@ log = logging.getLogger(__name__)
 
 Data = PathLike | Sequence[PathLike] | Manifest
 
-META_NAMES = ("meta.csv", "meta.tsv")
-
 
 def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
-    """Read one dataset or several, without touching their audio.
+    """Read one dataset or several.
 
+    Audio is read only at the ends of files without an identifier, to find the pieces of one
+    recording, and for the length of a file that a review covers in part.
     `relabel` is `tau3`, a table of old and new labels, or a mapping.
     """
     if isinstance(data, Manifest) and relabel is None:
@@ -64,87 +68,65 @@ def _collector_paused() -> Iterator[None]:
 def _read(paths: list[PathLike]) -> Manifest:
     if not paths or "" in paths:
         raise UsageError("Name a dataset: a folder or a table.")
-    sources, passed_over = [], 0
-    for path in map(Path, paths):
-        try:
-            clips, unused = _read_source(path)
-        except OSError as error:
-            raise DatasetError(
-                f"Cannot read {error.filename or path}: {error.strerror}."
-            ) from error
-        if not clips:
-            raise DatasetError(f"{path} has no labelled span. Label a region, not a point.")
-        sources.append(clips)
-        passed_over += unused
-    if passed_over:
-        log.info("Passed over %d files that are not audio.", passed_over)
+    listings = [_listing(Path(path)) for path in paths]
+    passed_over = list(dict.fromkeys(file for listing in listings for file in listing.passed_over))
+    log_passed_over("files that are not audio", passed_over)
     name = " + ".join(os.fspath(path) for path in paths)
-    clips = sources[0] if len(sources) == 1 else _joined(sources)
-    return _without_repeats(_respelled(Manifest.of(clips, name, passed_over=passed_over)))
+    clips = listings[0].clips if len(paths) == 1 else with_shared_files([x.clips for x in listings])
+    manifest = Manifest.of(clips, name, passed_over=passed_over)
+    if not manifest.has_locations:
+        clips = with_pieces_together(clips)
+    if len(paths) > 1 or listings[0].is_review:
+        clips = _combined(clips, paths, listings)
+    manifest = replace(manifest, clips=tuple(clips))
+    return _without_repeats(_respelled(manifest))
 
 
-def _read_source(path: Path) -> tuple[list[Clip], int]:
+def _listing(path: Path) -> Listing:
+    try:
+        listing = _read_source(path)
+    except OSError as error:
+        raise DatasetError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    if not listing.clips:
+        raise DatasetError(f"{path} has no labelled span. Label a region, not a point.")
+    return listing
+
+
+def _read_source(path: Path) -> Listing:
     if not path.exists():
         siblings = os.listdir(path.parent) if path.parent.is_dir() else []
         hint = suggestion(path.name, siblings)
         hint = hint if hint.endswith("?") else "Name a folder or a table."
         raise DatasetError(f"{path} does not exist. {hint}")
     if path.is_dir():
-        table = _meta_table(path)
-        return (read_clip_table(table), 0) if table else read_folder(path.resolve())
+        table = find_table(path)
+        return read_clip_table(table) if table else read_folder(path.resolve())
     if is_audio_name(path):
         raise DatasetError(f"{path} is a recording, not a dataset. Name a folder or a table.")
-    return (read_one_label_file(path) if is_label_file(path) else read_clip_table(path)), 0
+    return read_one_label_file(path) if is_label_file(path) else read_clip_table(path)
 
 
-def _meta_table(folder: Path) -> Path | None:
-    if own := _meta_tables([folder]):
-        return own[0]
-    # Unzipping often leaves the dataset one level down, where it would pass for a class.
-    subfolders = [path for path in folder.iterdir() if path.is_dir() and path.name[0] not in "._"]
-    below = _meta_tables(subfolders)
-    if below and len(subfolders) > 1:
-        raise DatasetError(f"{folder} holds datasets but is not one. Name {below[0].parent}.")
-    return below[0] if below else None
-
-
-def _meta_tables(folders: Iterable[Path]) -> list[Path]:
-    named = ((folder, name) for folder in folders for name in os.listdir(folder))
-    return sorted(folder / name for folder, name in named if name.casefold() in META_NAMES)
-
-
-def _joined(sources: list[list[Clip]]) -> list[Clip]:
-    """Several sources as one, in which a file that two of them name has one location."""
-    has_split = [any(clip.split for clip in clips) for clips in sources]
-    places = _shared_places(sources)
-    joined = []
-    for clips, is_split in zip(sources, has_split, strict=True):
-        for clip in clips:
-            if (place := places.get(clip.place, clip.place)) != clip.place:
-                clip = clip._replace(dataset=place[0], location=place[1])
-            joined.append(clip if is_split or not any(has_split) else clip._replace(split="train"))
-    return joined
-
-
-def _shared_places(sources: list[list[Clip]]) -> dict[Place, Place]:
-    """Map places that share a file across sources to one of them, an identifier if there is one."""
-    seen: dict[str, list[tuple[int, Clip]]] = defaultdict(list)
-    for number, clips in enumerate(sources):
-        for clip in clips:
-            file = os.path.realpath(clip.path) if os.path.islink(clip.path) else clip.path
-            seen[file].append((number, clip))
-    groups: dict[Place, dict[Place, bool]] = {}  # its group's places → whether it is a mere path
-    for uses in seen.values():
-        if uses[0][0] != uses[-1][0]:
-            group: dict[Place, bool] = {}
-            for place, is_path in {c.place: c.location == c.path for _, c in uses}.items():
-                group |= groups.get(place, {place: is_path})
-            groups |= dict.fromkeys(group, group)
-    return {place: min(group, key=lambda p: (group[p], p)) for place, group in groups.items()}
+def _combined(clips: list[Clip], paths: list[PathLike], listings: list[Listing]) -> list[Clip]:
+    """`clips`, which are those of `listings` in order, with reviews overruling the others."""
+    remaining, plain, reviews = iter(clips), [], []
+    has_split = [any(clip.split for clip in listing.clips) for listing in listings]
+    unsplit = set()
+    for path, listing, is_split in zip(paths, listings, has_split, strict=True):
+        own = list(islice(remaining, len(listing.clips)))
+        if any(has_split) and not is_split:
+            unsplit |= {(clip.path, clip.name) for clip in own}
+        if listing.is_review:
+            reviews += [(os.fspath(path), clip) for clip in own]
+        else:
+            plain += own
+    return [
+        clip._replace(split="train") if not clip.split and clip[:2] in unsplit else clip
+        for clip in (with_reviews(plain, reviews) if reviews else plain)
+    ]
 
 
 def _respelled(manifest: Manifest) -> Manifest:
-    changes = respellings(clip.label for clip in manifest.clips)
+    changes = respellings(map(attrgetter("label"), manifest.clips))
     for old, new in changes.items():
         log.info("Took the label %r to be %r.", old, new)
     return _renamed(manifest, changes) if changes else manifest
@@ -160,7 +142,7 @@ def _without_repeats(manifest: Manifest) -> Manifest:
         return manifest
     unique: dict[Clip, Clip] = {}
     for clip in manifest.clips:
-        unique.setdefault(clip._replace(name=""), clip)
+        unique.setdefault(clip._replace(name="", identifier=None), clip)
     if repeats := len(manifest.clips) - len(unique):
         log.info("%s lists %d clips more than once: each counts once.", manifest.name, repeats)
     return replace(manifest, clips=tuple(unique.values()))

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 Split = Literal["train", "validation", "test"]
 Place = tuple[str, str]
 
+SHARED = ""  # the scope of every location whose table names no other
+
 
 class Clip(NamedTuple):
     """A labelled recording, or a span of one in seconds. An `end` of None is the file's end."""
@@ -15,19 +17,28 @@ class Clip(NamedTuple):
     path: str  # absolute
     name: str  # as the dataset spells it, with forward slashes
     label: str
-    location: str  # the identifier; without one, the file's path
-    dataset: str  # "tau" for every TAU set, since they share locations; else the root folder
+    location: str  # the identifier's `place_key`; without one, its recording's name or a path
+    dataset: str  # the scope within which equal locations are one place: usually SHARED
     device: str | None = None
     city: str | None = None
     split: Split | None = None
     fold: int | None = None
     start: float = 0.0
     end: float | None = None
+    identifier: str | None = None  # as the table, or a file name in TAU's style, spells it
 
     @property
     def place(self) -> Place:
-        """The group that no split may cut. Unrelated datasets may use the same identifiers."""
+        """The group that no split may cut, whichever table or folder the clip comes from."""
         return self.dataset, self.location
+
+
+class Listing(NamedTuple):
+    """What one folder or table gives."""
+
+    clips: list[Clip]
+    is_review: bool = False  # then a clip without a label says that its span has no scene
+    passed_over: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,14 +47,14 @@ class Manifest:
 
     clips: tuple[Clip, ...] = field(repr=False)
     name: str
-    has_locations: bool = False  # every clip's location is known, not taken to be its file
+    has_locations: bool = False  # every clip's location is given, not worked out from its file
     has_split: bool = False
     folds: tuple[int, ...] = ()
     official: str | None = None  # the TAU set that this is, complete and unchanged
-    passed_over: int = 0  # files in a folder that are neither audio nor labels
+    passed_over: tuple[str, ...] = ()  # files in a folder that are neither audio nor labels
 
     @classmethod
-    def of(cls, clips: Iterable[Clip], name: str, *, passed_over: int = 0) -> "Manifest":
+    def of(cls, clips: Iterable[Clip], name: str, *, passed_over: Iterable[str] = ()) -> "Manifest":
         """A manifest whose flags and folds are read off its clips."""
         clips = tuple(clips)
         return cls(
@@ -52,7 +63,7 @@ class Manifest:
             has_locations=all(clip.location != clip.path for clip in clips),
             has_split=any(clip.split for clip in clips),
             folds=tuple(sorted({clip.fold for clip in clips if clip.fold is not None})),
-            passed_over=passed_over,
+            passed_over=tuple(passed_over),
         )
 
     @cached_property

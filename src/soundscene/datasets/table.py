@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import compress, islice
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +26,7 @@ MAX_BYTES = 256_000_000
 MAX_ROWS = 2_000_000
 MAX_CELLS = 30_000_000
 MAX_ROWS_ABOVE_HEADER = 50
+BEGINNING_BYTES = 4096
 DELIMITERS = "\t;,|"
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -38,6 +41,7 @@ def unprotect_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
+@lru_cache(4096)
 def heading_key(heading: str) -> str:
     """`File Name`, `file_name` and `filename` are one heading."""
     return re.sub(r"[\W_]+", "", heading.casefold())
@@ -101,7 +105,7 @@ def read_text(path: PathLike) -> str:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES or max(map(content.count, b"\r\n")) > MAX_ROWS:
             raise _too_large(path)
-        return content.decode("utf-8-sig")
+        return _decoded(content)
     except OSError as error:
         raise DatasetError(f"Cannot read {path}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
@@ -110,6 +114,20 @@ def read_text(path: PathLike) -> str:
             f"{path}, row {line}: this is not UTF-8 text. "
             'Save the file as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
         ) from None
+
+
+def read_beginning(path: Path) -> str:
+    """Enough of any file to tell what kind of table it is, if any."""
+    try:
+        with path.open("rb") as file:
+            return _decoded(file.read(BEGINNING_BYTES), errors="replace")
+    except OSError as error:
+        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _decoded(content: bytes, errors: str = "strict") -> str:
+    """UTF-8, or the UTF-16 of a spreadsheet's "Unicode text"."""
+    return content.decode(json.detect_encoding(content), errors)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -124,27 +142,30 @@ def read_table(
     *,
     required: Sequence[str],
     headerless: Callable[[Row], bool] | None = None,
+    then: Sequence[str] = (),
     text: str | None = None,
 ) -> Table:
     """Read a table with any usual delimiter, past a title, empty rows and repeated headers.
 
     The header is the first row that names every `required` role. Without one, the table starts at
-    the first row that `headerless` accepts, and its columns are the required roles in order.
-    `text` is the file's content, for a caller that has read it already.
+    the first row that `headerless` accepts, and its columns are the required roles in order,
+    and `then` those. `text` is the file's content, for a caller that has read it already.
     """
     path = Path(path)
     text = read_text(path) if text is None else text
     delimiter, above, header = _find_start(path, text, columns, required, headerless)
     if text.count(delimiter) > MAX_CELLS:
         raise _too_large(path)
-    positions = _positions(header, columns) or {role: at for at, role in enumerate(required)}
+    in_order = (*required, *then)
+    positions = _positions(header, columns) or {role: at for at, role in enumerate(in_order)}
     rows = _rows(path, text, delimiter, above)
     table = Table(path, delimiter, header, positions, rows, range(above + 1, above + len(rows) + 1))
-    _check_header(table, columns, required)
     # The usual table has nothing to drop, and its first cells show that at a glance.
     if header in rows or not all(row and row[0][:1].isalnum() for row in rows):
         table = table.where([row != header and _holds_data(row) for row in rows])
-    _refuse_spilled_cells(table, len(header or required))
+    table = replace(table, columns=positions | _filled_columns(table, columns, required))
+    _check_header(table, columns, required)
+    _refuse_spilled_cells(table, len(header or in_order))
     return table
 
 
@@ -198,6 +219,18 @@ def _positions(header: Row, columns: Columns) -> dict[str, int]:
     }
 
 
+def _filled_columns(table: Table, columns: Columns, roles: Sequence[str]) -> dict[str, int]:
+    """Where several headings fit a role, the first whose column is not mostly left empty."""
+    keys = [heading_key(heading) for heading in table.header]
+    chosen = {}
+    for role in roles:
+        fitting = [keys.index(key) for key in map(heading_key, columns[role]) if key in keys]
+        if len(set(fitting)) > 1:
+            filled = {at: sum(map(bool, table.cells(at))) for at in fitting}
+            chosen[role] = next(at for at in fitting if 2 * filled[at] >= max(filled.values()))
+    return chosen
+
+
 def _no_header(
     path: Path, rows: list[Row], columns: Columns, required: Sequence[str]
 ) -> DatasetError:
@@ -217,11 +250,12 @@ def _no_header(
 
 def _check_header(table: Table, columns: Columns, required: Sequence[str]) -> None:
     keys = [heading_key(heading) for heading in table.header]
+    unused = [key for at, key in enumerate(keys) if at not in table.columns.values()]
     for role, headings in columns.items() if keys else ():
         wanted = [heading_key(heading) for heading in headings]
         if role not in table.columns:
             # A mistyped `identifier` or `split` would quietly make the figures optimistic.
-            for near in get_close_matches(wanted[0], keys, n=1, cutoff=0.8):
+            for near in get_close_matches(wanted[0], unused, n=1, cutoff=0.8):
                 heading = table.header[keys.index(near)]
                 log.warning("%s: ignored column %r. Did you mean %s?", table.path, heading, role)
             continue

@@ -1,17 +1,12 @@
-"""The TAU Urban Acoustic Scenes sets: their file names, their split, and how to recognise them."""
+"""The TAU Urban Acoustic Scenes sets: their file names, and how to recognise them."""
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import xxhash
 
-from soundscene.datasets.manifest import Clip, Split
-from soundscene.datasets.table import read_table
-from soundscene.errors import DatasetError
-
-SETUP_FOLDER = "evaluation_setup"
+from soundscene.datasets.manifest import Clip
 
 THREE_CLASSES = {
     "airport": "indoor",
@@ -25,10 +20,6 @@ THREE_CLASSES = {
     "metro": "transportation",
     "tram": "transportation",
 }
-CITIES = frozenset(
-    {"amsterdam", "barcelona", "helsinki", "lisbon", "london", "lyon"}
-    | {"madrid", "milan", "paris", "prague", "stockholm", "vienna"}
-)
 
 
 class TauSet(NamedTuple):
@@ -54,27 +45,6 @@ def locations_and_devices(paths: Sequence[str]) -> list[tuple[str, str]] | None:
     """What the file names say, if every one is named as TAU's are."""
     found = _NAME.findall("\n".join(paths).replace("\\", "/"))
     return found if len(found) == len(paths) else None
-
-
-def read_split(root: Path) -> dict[str, Split]:
-    """The side of each file that the dataset's own lists name; nothing where it has no lists."""
-    train, test, evaluate = (
-        root / SETUP_FOLDER / f"fold1_{part}.csv" for part in ("train", "test", "evaluate")
-    )
-    if not any(path.exists() for path in (train, test, evaluate)):
-        return {}
-    split: dict[str, Split] = dict.fromkeys(_listed(train), "train")
-    for name in _listed(test if test.exists() else evaluate):
-        if split.setdefault(name, "test") != "test":
-            raise DatasetError(
-                f"{train.parent} lists {name} for both training and testing. Keep it in one list."
-            )
-    return split
-
-
-def _listed(path: Path) -> list[str]:
-    names = read_table(path, {"file": ("filename", "file")}, required=["file"]).filled("file")
-    return [name.replace("\\", "/") for name in names]
 
 
 def recognise(clips: Sequence[Clip]) -> str | None:

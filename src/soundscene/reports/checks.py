@@ -8,7 +8,7 @@ from soundscene.reports.text import printable, text_table
 
 
 def check_text(report: CheckReport) -> str:
-    locations = "" if report.has_locations else " (not named: each file is taken for one)"
+    locations = "" if report.has_locations else " (not named: each recording is taken for one)"
     overview = {
         "Dataset": report.name + (f" ({report.official})" if report.official else ""),
         "Clips": f"{report.clips:,} in {len(report.classes)} classes",
@@ -17,8 +17,6 @@ def check_text(report: CheckReport) -> str:
         "Devices": _counts(report.devices),
         "Sample rates": _counts(report.sample_rates, " Hz"),
         "Channels": _counts(report.channels),
-        "Not audio": f"{report.passed_over} files passed over" if report.passed_over else "",
-        "Unlabelled": f"{len(report.unlabelled)} recordings" if report.unlabelled else "",
     }
     parts = [
         text_table([row for row in overview.items() if row[1]], "<<"),
@@ -36,7 +34,15 @@ def check_text(report: CheckReport) -> str:
             f"{cut.location}: {', '.join(cut.sides)}" for cut in report.cut_locations
         ],
     }
-    for title, lines in findings.items():
+    remarks = {
+        "Classes that cannot be both learned and tested": [
+            f"{label} has only one {'clip' if report.classes[label].clips == 1 else 'location'}."
+            for label in report.thin_classes
+        ],
+        "Recordings without a label": report.unlabelled,
+        "Files passed over, which are not audio": report.passed_over_files,
+    }
+    for title, lines in (findings | remarks).items():
         if lines:
             parts.append("\n  ".join([f"{title} ({len(lines)}):", *map(printable, lines)]))
     if len(report.classes) < 2:

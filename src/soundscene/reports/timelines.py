@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TextIO
 
-from soundscene.datasets import protect_cell
+from soundscene.datasets import marked_as_guess, protect_cell
 from soundscene.reports.text import MISSING, column_width, percent, printable, text_row, text_table
 from soundscene.timeline import Segment, Survey, Timeline
 from soundscene.timeline.survey import Gap, Scene
@@ -83,7 +83,7 @@ def json_lines(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
 def audacity(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
     """Silence gets no label, here and for Raven: it would be read back as a class."""
     return lambda timeline: out.writelines(
-        f"{s.start:.6f}\t{s.end:.6f}\t{printable(s.label)}\n" for s in timeline if s.label
+        f"{s.start:.6f}\t{s.end:.6f}\t{_guess(s)}\n" for s in timeline if s.label
     )
 
 
@@ -95,10 +95,15 @@ def raven(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
         band = "0.0", f"{(timeline.sample_rate or 0) / 2:.1f}"
         for number, s in enumerate((s for s in timeline if s.label), 1):
             where = number, "Spectrogram 1", 1, f"{s.start:.6f}", f"{s.end:.6f}", *band
-            label = protect_cell(printable(str(s.label)))
+            label = protect_cell(_guess(s))
             rows.writerow([*where, label, f"{s.confidence:.4f}", s.status, f"{s.level_db:.1f}"])
 
     return write
+
+
+def _guess(segment: Segment) -> str:
+    label = printable(str(segment.label))
+    return marked_as_guess(label, unfamiliar=segment.status == "unfamiliar")
 
 
 FORMATS: dict[str, Format] = {

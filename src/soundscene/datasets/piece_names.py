@@ -1,0 +1,135 @@
+"""What file names tell of the recording that a file was cut from, and of when it began."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from soundscene.datasets.labels import label_key, place_key
+
+_TIME = re.compile(
+    r"(?<!\d)(?:19|20)?(\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T$]| at )?"
+    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"
+)
+_DATE_AT_END = re.compile(
+    r"(?<!\d)((19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|[12]\d(0\d|1[0-2])[0-3]\d"
+    r"|[0-3]\d[-_.][0-3]\d([-_.]\d\d)?)$"
+)
+_SPAN = re.compile(r"(.+?)[-_ ]+(\d+(?:\.\d+)?)m?s?[-_](\d+(?:\.\d+)?)\D*")
+_COUNTED = re.compile(r"(.+?)[-_. (]+([^\W\d_]*)(\d+)\D*")
+_SAID_TO_BE_PIECE = re.compile(
+    r"(.+?)(?:[-_. (]+|(?<=\d))(?:part|pt|piece|seg|segment|chunk|slice)[-_ ]?(\d+)\D*",
+    re.IGNORECASE,
+)
+
+
+class _Piece(NamedTuple):
+    path: str
+    label: str
+    stem: str  # the name before the piece's number
+    number: float
+    certain: bool  # the name says that this is a piece
+
+
+def start_in_name(path: str) -> tuple[str, datetime] | None:
+    """The file's name without its date and time, and that time."""
+    found = _time_in(name := _name(path))
+    return found and (name.replace(found[0][0], ""), found[1])
+
+
+def recordings_by_name(labels: Mapping[str, str]) -> dict[str, str]:
+    """The location of each file that is named as a piece, from each file's label.
+
+    It is the recording's name, which then works as an identifier. Where folders reuse one name
+    for different recordings, it is the path of the first piece in the folder.
+    """
+    families, reused = _families(_pieces(labels))
+    # `a001` is a recording because its class also has an `a005`. `clip` and `park` stand alone.
+    counted = [family for family in families if _may_be_recording(family, reused)]
+    rivals = Counter((family[0].label, _shape(family[0].stem)) for family in counted)
+    shapes = {shape for (_, shape), count in rivals.items() if count > 1}
+    numbers = Counter((piece.label, piece.number) for family in counted for piece in family)
+
+    def is_recording(family: list[_Piece]) -> bool:
+        if any(map(str.isdecimal, family[0].stem)):
+            return _shape(family[0].stem) in shapes
+        return len(family) > 1 and any(numbers[piece.label, piece.number] > 1 for piece in family)
+
+    certain = [family for family in families if all(piece.certain for piece in family)]
+    if len(families) == 1 and len({piece.label for piece in families[0]}) > 1:
+        certain = []  # as likely a way to name every file as one recording of every scene
+    return {
+        piece.path: min(family).path if piece.stem in reused else piece.stem
+        for family in (*certain, *filter(is_recording, counted))
+        for piece in family
+    }
+
+
+def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
+    names = {path: _name(path) for path in labels if not _ends_in_time(path)}
+    spans = {path: found for path, name in names.items() if (found := _SPAN.fullmatch(name))}
+    # Two numbers are a start and an end if most names agree on the length between them.
+    lengths = Counter(round(float(found[3]) - float(found[2]), 3) for found in spans.values())
+    starts = {float(found[2]) for found in spans.values()}
+    are_spans = len(starts) > 1 and any(n > len(spans) / 2 and s > 0 for s, n in lengths.items())
+    pieces = []
+    for path, name in names.items():
+        span = spans.get(path) if are_spans else None
+        span = span if span and float(span[3]) > float(span[2]) else None
+        if found := span or _SAID_TO_BE_PIECE.fullmatch(name):
+            stem, number, certain = found[1], found[2], True
+        elif found := _COUNTED.fullmatch(name):
+            stem, number, certain = found[1], found[3], False
+        else:
+            continue
+        if label_key(stem) != label_key(labels[path]):
+            pieces.append(_Piece(path, labels[path], place_key(stem), float(number), certain))
+    return pieces
+
+
+def _families(pieces: list[_Piece]) -> tuple[list[list[_Piece]], set[str]]:
+    """The pieces by stem, and the stems whose numbers recur in another folder."""
+    folders = defaultdict(set)
+    for piece in pieces:
+        folders[piece.stem, piece.number].add(os.path.dirname(piece.path))
+    reused = {stem for (stem, _), where in folders.items() if len(where) > 1}
+    families = defaultdict(list)
+    for piece in pieces:
+        families[piece.stem, piece.stem in reused and os.path.dirname(piece.path)].append(piece)
+    return list(families.values()), reused
+
+
+def _may_be_recording(family: Iterable[_Piece], reused: set[str]) -> bool:
+    """Not where the number counts a collection's files: across classes, or through a day."""
+    first, *others = family
+    if not first.label or any(piece.label != first.label for piece in others):
+        return False
+    is_numbered = any(map(str.isdecimal, first.stem))
+    is_day = _DATE_AT_END.search(first.stem) and not _time_in(first.stem)
+    return not is_day and (is_numbered or first.stem not in reused)
+
+
+def _ends_in_time(path: str) -> bool:
+    """Whether the name's last number is part of a date and time."""
+    found = _time_in(name := _name(path))
+    return found is not None and not any(map(str.isdecimal, name[found[0].end() :]))
+
+
+def _time_in(name: str) -> tuple[re.Match[str], datetime] | None:
+    # A serial number may look like a date too, so every place in the name is tried.
+    for found in filter(None, (_TIME.match(name, at) for at in range(len(name)))):
+        year, month, day, hour, minute, second = map(int, found.groups())
+        with suppress(ValueError):
+            return found, datetime(2000 + year, month, day, hour, minute, second)
+    return None
+
+
+def _shape(stem: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", stem))
+
+
+def _name(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
