@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,10 +103,11 @@ def origins(
 ) -> Origins:
     """What is not given is taken from TAU's file names where they are used."""
     if named := tau.locations_and_devices(paths):
-        city_of = {place: place.split("-")[0] for place in {place for place, _ in named}}
-        identifiers = _or(identifiers, (place for place, _ in named))
-        devices = _or(devices, (device for _, device in named))
-        cities = _or(cities, (city_of[place] for place, _ in named))
+        places = list(map(itemgetter(0), named))
+        city_of = {place: place.split("-")[0] for place in set(places)}
+        identifiers = _or(identifiers, places)
+        devices = _or(devices, map(itemgetter(1), named))
+        cities = _or(cities, map(city_of.__getitem__, places))
     if any(identifiers) and (blank := identifiers.count("")):
         log.warning("%d clips in %s have no identifier.", blank, root)
     keys = {identifier: place_key(identifier) for identifier in set(identifiers)}
@@ -127,6 +129,8 @@ def _scopes(table: Table, identifiers: Sequence[str | None]) -> list[str]:
 def _or(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
     if all(given):
         return list(given)
+    if not any(given):
+        return list(otherwise)
     return [cell or other for cell, other in zip(given, otherwise, strict=True)]
 
 
