@@ -1,14 +1,17 @@
 """Write files and folders so that they appear whole or not at all, and replace nothing unasked."""
 
+import io
 import os
 import re
 import secrets
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from soundscene.errors import SoundsceneError, UsageError
 
@@ -65,6 +68,7 @@ def new_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             yield draft
+            refuse_existing(path, overwrite=overwrite)
             draft.replace(target)
         finally:
             with suppress(OSError):
@@ -102,8 +106,61 @@ def growing_file(path: PathLike | None, *, overwrite: bool = False) -> Iterator[
     refuse_existing(path, overwrite=overwrite)
     with writing(path):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "w", 1, encoding="utf-8", errors="backslashreplace", newline="") as file:
+        raw = _Growing(path, "w" if overwrite else "x")
+        with io.TextIOWrapper(
+            io.BufferedWriter(raw), "utf-8", "backslashreplace", newline="", line_buffering=True
+        ) as file:
             yield file
+
+
+def stamp(path: PathLike) -> list[int]:
+    """What changes whenever a file does; empty where there is none."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return []
+    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def numbered_names(path: Path) -> Iterator[Path]:
+    """`path`, and then names to use if it is taken: walk-2.html, walk-3.html, ..."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+
+
+def relative_path(path: PathLike, folder: PathLike) -> str:
+    """With forward slashes: from `folder`, or in full where that is on another drive."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")
+
+
+def below_one_folder(files: Sequence[str]) -> tuple[str, list[str]]:
+    """The folder that holds all the files, and their paths from it.
+
+    Files on several drives have none. Their paths then begin with the drive, as in D/walk.wav.
+    """
+    paths = [os.path.abspath(file) for file in files]
+    try:
+        root = os.path.commonpath([os.path.dirname(path) for path in paths])
+    except ValueError:
+        return "", [path.replace(":", "", 1).replace(os.sep, "/").lstrip("/") for path in paths]
+    return root, [relative_path(path, root) for path in paths]
+
+
+class _Growing(io.FileIO):
+    """Stops when someone else has saved the file: writing on would spoil their work, or be lost."""
+
+    def write(self, data: Any) -> int:
+        with suppress(FileNotFoundError):
+            now, own = os.stat(self.name), os.fstat(self.fileno())
+            if stat.S_ISREG(own.st_mode) and (now.st_ino, now.st_size) != (own.st_ino, self.tell()):
+                raise SoundsceneError(
+                    f"{self.name} was changed by another program while it was being written, and "
+                    "is left as that saved it. Run the command again with another --out."
+                )
+        return super().write(data)
 
 
 def _beside(path: Path, role: str) -> Path:

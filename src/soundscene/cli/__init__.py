@@ -67,7 +67,8 @@ def main() -> None:
     # The work is spread over --threads; BLAS's own threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Not the local code page, in which a redirected table could not be read again.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("soundscene")
     log.addHandler(_Messages())
     log.propagate = False
