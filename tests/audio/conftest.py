@@ -1,8 +1,11 @@
+import shutil
+import subprocess
+
 import av
 import numpy as np
 import pytest
 
-from soundscene.audio import open_audio
+from soundscene.audio import open_audio, write_wav
 
 
 @pytest.fixture(scope="session")
@@ -74,3 +77,21 @@ def id3_tag():
         return b"ID3\3\0\0" + bytes(len(body) >> shift & 127 for shift in (21, 14, 7, 0)) + body
 
     return wrap
+
+
+@pytest.fixture(scope="session")
+def converted(tmp_path_factory):
+    """Gives 100 s of noise at 16 kHz as the bytes that the ffmpeg program makes of it."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("the ffmpeg program is not installed")
+    folder = tmp_path_factory.mktemp("converted")
+    write_wav(folder / "noise.wav", np.random.default_rng(0).normal(0, 0.1, 1_600_000), 16_000)
+
+    def convert(options, seconds=100):
+        """`options` end with the name of the file, or with `pipe:`."""
+        *options, name = options.split()
+        command = ["ffmpeg", "-v", "error", "-y", "-i", "noise.wav", *options, "-t", str(seconds)]
+        piped = subprocess.check_output([*command, name], cwd=folder)
+        return piped or (folder / name).read_bytes()
+
+    return convert

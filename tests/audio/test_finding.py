@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from soundscene.audio import find_audio
+from soundscene.audio import find_audio, passed_over_text
 
 
 def test_folders_give_their_audio_in_natural_order_and_count_the_rest(tmp_path):
@@ -13,6 +13,12 @@ def test_folders_give_their_audio_in_natural_order_and_count_the_rest(tmp_path):
     found = find_audio([tmp_path])
     assert found.files == [tmp_path / name for name in audio]
     assert found.passed_over == len(others)
+    assert set(found.others) == {tmp_path / name.removesuffix("/old.wav") for name in others}
+
+
+def test_many_files_of_one_kind_do_not_hide_an_odd_one():
+    text = passed_over_text([*(Path(f"{n}.txt") for n in range(500)), Path("dawn\n.w4v")])
+    assert text.endswith("9.txt, 490 more .txt files, dawn\\n.w4v.")
 
 
 def test_named_paths_are_kept_as_given():

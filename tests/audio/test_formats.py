@@ -82,6 +82,12 @@ def test_layouts_that_no_recorder_writes_are_refused_by_name(listed):
             probe(path)
 
 
+def test_reading_from_the_middle_finds_no_fault_in_a_sound_file(listed, read):
+    for path, row in listed.items():
+        if not (refusal(path) or path.name.endswith(CUT_SHORT)):
+            assert read(path, int(row["frames"]) * 9 // 10)[1] is None, path
+
+
 def test_a_span_of_every_long_file_is_that_span_of_the_whole(listed, read):
     for path, row in listed.items():
         rate = int(row["rate"] or 1)

@@ -87,10 +87,34 @@ def test_file_joined_to_a_cut_one_is_whole(mp3, saved, read, id3_tag):
 
 
 @pytest.mark.parametrize("xing", [True, False])
-def test_damage_in_the_middle_is_skipped_and_measured(mp3, saved, read, xing):
-    content, _ = mp3(4, xing=xing)
+def test_damage_in_the_middle_is_measured_and_moves_nothing(mp3, saved, read, xing):
+    content, expected = mp3(4, xing=xing)
     quarter = len(content) // 4
     noise = np.random.default_rng(0).bytes(quarter)
     samples, warning = read(saved(content[:quarter], noise, content[2 * quarter :]))
-    assert samples.shape[1] / 44_100 == pytest.approx(3, abs=0.1)
-    assert " 1.0" in warning or " 0.9" in warning
+    np.testing.assert_allclose(samples[:, 100_000:], expected[:, 100_000:], atol=1e-4)
+    assert not samples[:, 46_000:86_000].any()
+    assert "damaged: about 1.0" in warning
+
+
+def test_the_encoders_count_places_audio_after_bytes_that_were_taken_out(mp3, saved, read):
+    content, expected = mp3(4)
+    samples, warning = read(saved(content[:8000], content[16_111:]))
+    np.testing.assert_allclose(samples[:, 100_000:], expected[:, 100_000:], atol=1e-4)
+    assert "damaged: about 1.0" in warning
+
+
+def test_a_cut_is_not_counted_into_a_hole(mp3, saved, read):
+    content, expected = mp3(6)
+    samples, warning = read(saved(content[:8000], bytes(8000), content[16_000:32_111]))
+    frames = samples.shape[1]
+    np.testing.assert_allclose(samples[:, 100_000:], expected[:, 100_000:frames], atol=1e-4)
+    assert "damaged: about 1.0" in warning
+    assert "cut short: 2.0" in warning
+
+
+def test_a_lost_beginning_moves_nothing(mp3, saved, read):
+    content, expected = mp3(8, xing=False)
+    samples, warning = read(saved(bytes(20_000), content[20_000:]))
+    np.testing.assert_allclose(samples[:, 130_000:], expected[:, 130_000:], atol=1e-4)
+    assert "damaged: about 2.5" in warning

@@ -87,14 +87,6 @@ def test_cut_file_says_how_much_is_missing(wav, read):
     assert warning == f"{path} is cut short: 0.50 s of the 2.00 s in its header could not be read."
 
 
-def test_second_file_joined_on_is_reported(wav, read):
-    path, expected, content = wav
-    path.write_bytes(content + INFO + content)
-    samples, warning = read(path)
-    np.testing.assert_array_equal(samples, expected)
-    assert f"{len(content):,} bytes were not read" in warning
-
-
 def test_tiny_file_that_claims_days_takes_no_memory(tmp_path, chirp):
     path = tmp_path / "days.wav"
     write_wav(path, chirp(1, 1000), 1000)

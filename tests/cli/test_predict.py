@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -80,6 +81,22 @@ def test_no_file_is_replaced_unasked(model_folder, scenes, tmp_path, cli):
     cli("predict", model_folder, clip, "--out", clip, "--overwrite", status=2)
     cli("predict", model_folder, clip, "--out", out, "--overwrite")
     assert out.read_text().splitlines()[1].startswith(f"{clip},rain,")
+
+
+@pytest.mark.parametrize("command", ["predict", "timeline"])
+def test_a_folder_of_many_channels_with_output_redirected_in_an_old_code_page(
+    model_folder, scenes, tmp_path, cli, command
+):
+    clips = [scenes / "audio" / f"{scene}-0-0.wav" for scene in ("rain", "forest", "street")]
+    tracks = np.array([soundfile.read(clip)[0][:, 0] for clip in clips])
+    write_wav(tmp_path / "café 公园.wav", tracks, soundfile.info(clips[0]).samplerate)
+    (tmp_path / "dawn.w4v").touch()
+    options = {"cwd": tmp_path, "text": False, "env": {**os.environ, "PYTHONIOENCODING": "cp1252"}}
+    for picked, label in ([], "rain"), (["--channel", 3], "street"):
+        result = cli(command, model_folder, ".", "--format", "csv", *picked, **options)
+        (row,) = csv.DictReader(io.StringIO(result.stdout.decode("utf-8")))
+        assert (row["file"], row["label"]) == ("café 公园.wav", label)
+        assert b"not audio: dawn.w4v." in result.stderr
 
 
 @pytest.fixture

@@ -91,6 +91,28 @@ def test_a_live_scene_outlasts_a_passing_sound_unless_smoothing_is_off(model, wa
     assert heard(60) == ["forest"]
 
 
+def test_a_live_confidence_is_smoothed_as_its_label_is(model, walk):
+    forest, rain = walk[:, : 8 * SAMPLE_RATE], walk[:, -4 * SAMPLE_RATE : -2 * SAMPLE_RATE]
+    samples = np.concatenate([forest, rain], axis=1)
+    *_, last = moments = Listener(model, SAMPLE_RATE, hop=2).push(samples)
+    assert (last.label, last.scores["forest"] < 0.2) == ("forest", True)
+    assert last.confidence == pytest.approx(np.mean([m.scores["forest"] for m in moments]))
+    assert last.confidence > 0.5
+    for moment in Listener(model, SAMPLE_RATE, hop=1, scene_seconds=0).push(samples):
+        assert moment.confidence == pytest.approx(max(moment.scores.values()))
+
+
+def test_a_new_scenes_confidence_does_not_count_the_scenes_before_it(model, walk):
+    *_, last = moments = Listener(model, SAMPLE_RATE, hop=2).push(walk)
+    assert last.confidence == pytest.approx(np.mean([m.scores["rain"] for m in moments[-5:]]))
+
+
+def test_a_picked_channel_of_a_pipe(model, walk):
+    tracks = walk[0].reshape(3, -1)
+    assert labels(listen(model, io.BytesIO(encoded(tracks)))) == ["forest"]
+    assert labels(listen(model, io.BytesIO(encoded(tracks)), channel=3)) == ["rain"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

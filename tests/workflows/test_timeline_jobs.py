@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import soundscene
-from soundscene import UsageError
+from soundscene import SoundsceneError, UsageError
 from soundscene.audio import write_wav
 from soundscene.workflows import timelines as jobs
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
@@ -102,11 +102,19 @@ def test_an_interrupted_job_keeps_what_was_done_and_a_rerun_does_the_rest(
     assert [Path("out", name).read_text().split()[2] for name in RESULTS] == list(FILES.values())
 
 
-@pytest.mark.parametrize("change", ["model", "hop", "scene_seconds", "timezone", "start"])
+@pytest.mark.parametrize(
+    "change", ["model", "hop", "scene_seconds", "timezone", "start", "channel"]
+)
 def test_results_of_another_model_or_other_settings_are_never_reused(model, heard, change):
     labels(model)
     heard.clear()
-    changes = {"hop": 0.5, "scene_seconds": 5, "timezone": "UTC", "start": "2020-01-01"}
+    changes = {
+        "hop": 0.5,
+        "scene_seconds": 5,
+        "timezone": "UTC",
+        "start": "2020-01-01",
+        "channel": 2,
+    }
     options = {"model": model, change: changes.get(change) or model.changed(calibration=None)}
     with pytest.raises(UsageError, match="another model or other settings"):
         labels(**options)
@@ -138,6 +146,80 @@ def test_labels_that_a_person_wrote_or_changed_outlast_overwrite(model):
     assert ["never replaced" in error for error in survey.errors] == [True, True]
     kept = [Path("out", name).read_text().split()[2] for name in RESULTS]
     assert kept == ["mine", "corrected", "street"]
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """`meanwhile(action)` has it done while the last recording is heard."""
+
+    def schedule(action):
+        make = jobs.make_timeline
+
+        def interfering(model, file, **options):
+            if "card" in file:
+                action()
+            return make(model, file, **options)
+
+        monkeypatch.setattr(jobs, "make_timeline", interfering)
+
+    return schedule
+
+
+@pytest.mark.parametrize("rerun", [False, True])
+def test_labels_saved_into_the_folder_during_the_job_are_kept(model, meanwhile, rerun):
+    if rerun:
+        labels(model, hop=0.5)
+    mine = Path("out", RESULTS[2])
+    meanwhile(lambda: mine.parent.mkdir(exist_ok=True) or mine.write_text("0\t6\tmine\n"))
+    [error] = labels(model, overwrite=True).errors
+    assert f"{mine} may hold your own labels" in error
+    assert mine.read_text() == "0\t6\tmine\n"
+
+
+@pytest.mark.parametrize(("exists", "overwrite"), [(False, False), (False, True), (True, True)])
+def test_a_file_saved_during_the_job_is_kept_and_so_is_the_result(
+    model, meanwhile, exists, overwrite
+):
+    out = Path("walk.txt")
+    if exists:
+        out.write_text("old")
+    meanwhile(lambda: out.write_text("mine"))
+    with pytest.raises(SoundsceneError, match=r"The new result is in walk-2\.txt"):
+        write_timelines(model, "week/card", out, format="audacity", overwrite=overwrite)
+    assert out.read_text() == "mine"
+    assert "street" in Path("walk-2.txt").read_text()
+
+
+@pytest.mark.parametrize("by_renaming", [False, True])
+def test_a_table_saved_while_it_grows_is_left_as_saved(model, meanwhile, by_renaming):
+    out, saved = Path("all.csv"), []
+
+    def review():
+        saved.append(out.read_text().removesuffix("\n") + "yes\n")
+        target = Path("draft") if by_renaming else out
+        target.write_text(saved[0])
+        target.replace(out)
+
+    meanwhile(review)
+    with pytest.raises(SoundsceneError, match="changed by another program"):
+        write_timelines(model, "week", out)
+    assert out.read_text() == saved[0]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_an_index_is_made_again_until_a_person_changes_it(model, overwrite):
+    index = Path("out/index.html")
+    labels(model)
+    record("week/second.wav", "rain")
+    labels(model, overwrite=overwrite)
+    assert "second.wav" in index.read_text()
+    edited = index.read_text().replace("Recordings", "My notes")
+    index.write_text(edited)
+    for name in "third.wav", "fourth.wav":
+        record(f"week/{name}", "rain")
+        labels(model, overwrite=overwrite)
+        assert name in Path("out/index-2.html").read_text()
+    assert index.read_text() == edited
 
 
 def test_a_csv_names_its_audio_from_its_own_folder_and_is_kept_once_reviewed(model):

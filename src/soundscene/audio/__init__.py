@@ -1,9 +1,19 @@
 """From files and arrays to windows of float32 samples. `docs/audio.md` gives the rules."""
 
-from soundscene.audio.channels import mono_weights, to_mono
-from soundscene.audio.finding import Found, find_audio, is_audio_name
+from soundscene.audio.channels import Channel, mono_weights, to_mono
+from soundscene.audio.finding import Found, find_audio, is_audio_name, passed_over_text
 from soundscene.audio.identity import file_digest
-from soundscene.audio.recording import AudioInfo, Recording, Source, open_audio, probe
+from soundscene.audio.recording import (
+    AudioInfo,
+    Recording,
+    Source,
+    is_source,
+    open_audio,
+    path_of,
+    pick_channels,
+    probe,
+    read_metadata,
+)
 from soundscene.audio.samples import as_samples, resample
 from soundscene.audio.wav import write_wav
 from soundscene.audio.windows import MIN_SECONDS, Window, WindowCutter, cut_windows
@@ -11,6 +21,7 @@ from soundscene.audio.windows import MIN_SECONDS, Window, WindowCutter, cut_wind
 __all__ = [
     "MIN_SECONDS",
     "AudioInfo",
+    "Channel",
     "Found",
     "Recording",
     "Source",
@@ -21,9 +32,14 @@ __all__ = [
     "file_digest",
     "find_audio",
     "is_audio_name",
+    "is_source",
     "mono_weights",
     "open_audio",
+    "passed_over_text",
+    "path_of",
+    "pick_channels",
     "probe",
+    "read_metadata",
     "resample",
     "to_mono",
     "write_wav",

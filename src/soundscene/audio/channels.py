@@ -1,8 +1,15 @@
 """How loud each channel is, and how several become two or one."""
 
+from collections.abc import Sequence
+from numbers import Integral
+
 import numpy as np
 
 from soundscene.audio.samples import dot
+from soundscene.errors import AudioError, UsageError
+
+Channel = int | Sequence[int] | None
+"""One channel, or two as left and right, counted from 1. None leaves the choice to the rules."""
 
 # One step of 16-bit audio is -90.3 dBFS, and its dither -96. Quiet real scenes reach -73.
 SILENT_POWER = 10 ** (-90 / 10)
@@ -15,12 +22,36 @@ def channel_powers(samples: np.ndarray) -> np.ndarray:
     return np.array([_centred(channel)[2] for channel in samples])
 
 
-def first_two(samples: np.ndarray) -> np.ndarray:
-    """At most two channels: the first two that are not silent, made up with silent ones."""
+def channel_rows(channel: Channel) -> list[int]:
+    """A user's choice of channels, counted from 0."""
+    numbers = [] if channel is None else list(channel) if np.iterable(channel) else [channel]
+    if len(numbers) > 2 or not all(isinstance(n, Integral) and int(n) >= 1 for n in numbers):
+        raise UsageError(
+            f"The channel cannot be {channel}. Give one, or two as left and right, counted from 1."
+        )
+    return [int(number) - 1 for number in numbers]
+
+
+def check_rows(rows: Sequence[int], channels: int, name: str) -> None:
+    if max(rows) >= channels:
+        raise AudioError(
+            f"{name} has no channel {max(rows) + 1}: it has only {channels}. Choose another."
+        )
+
+
+def heard_channels(samples: np.ndarray, *, surround: bool = False) -> np.ndarray:
+    """At most two channels: of `surround` sound the first two that are not silent.
+
+    Other channels need not be a pair (W and Y of ambisonics add up to a microphone that faces
+    left), so of those the first that is not dead is heard alone.
+    """
     if len(samples) <= 2:
         return samples
-    sounding_first = np.argsort(channel_powers(samples) < SILENT_POWER, kind="stable")
-    return samples[np.sort(sounding_first[:2])]
+    powers = channel_powers(samples)
+    if surround:
+        return samples[np.sort(np.argsort(powers < SILENT_POWER, kind="stable")[:2])]
+    first = int(np.argmax(powers >= max(SILENT_POWER, powers.max() * DEAD_RATIO)))
+    return samples[first : first + 1]
 
 
 def mono_weights(samples: np.ndarray) -> tuple[float, float]:
@@ -36,7 +67,7 @@ def mono_weights(samples: np.ndarray) -> tuple[float, float]:
 
 def to_mono(samples: np.ndarray) -> np.ndarray:
     """(channels, frames) as (1, frames): (L+R)/2, unless a channel is dead or inverted."""
-    samples = first_two(np.atleast_2d(samples))
+    samples = heard_channels(np.atleast_2d(samples))
     if len(samples) == 1:
         return samples
     return mix(samples[0], samples[1], mono_weights(samples))[None]

@@ -11,6 +11,10 @@ BLOCK_SAMPLES = 2**18  # of all channels together: a block then stays in the pro
 class Decoder(Protocol):
     sample_rate: int
     channels: int
+    surround: bool
+    """There are more than two channels, and the file says that the first are left and right."""
+    has_gaps: bool
+    """Zeros stand in for audio that is not in the file. Reading may set this."""
     problems: list[str]
     """Sentences without their subject, such as "is cut short: ...". Reading may add some."""
 
@@ -27,6 +31,10 @@ def cut_short(missing: str, claimed: str) -> str:
 
 def damaged(lost: str) -> str:
     return f"is damaged: {lost} could not be read."
+
+
+def unread(size: int) -> str:
+    return f"ends in {size:,} bytes that could not be read."
 
 
 def duration(seconds: float) -> str:

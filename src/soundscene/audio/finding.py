@@ -2,14 +2,17 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from soundscene.audio.identity import name_of
 from soundscene.files import PathLike
 
+NAMED_OF_EACH_ENDING = 10
 _SUFFIX = re.compile(
-    r"\.(wav|wave|bwf|rf64|w64|flac|aif|aiff|aifc|caf|au|snd|sph|wv|ape|tta"
+    r"\.(wav|wave|bwf|amb|rf64|w64|flac|aif|aiff|aifc|caf|au|snd|sph|wv|ape|tta"
     r"|mp3|mp2|aac|m4a|m4b|ogg|oga|opus|spx|amr|awb|wma|ac3|mka|weba"
     r"|mp4|m4v|mov|3gp|3gpp|3g2|3ga|webm|mkv|avi|wmv|ogv|mts|m2ts|mpg|mpeg)",
     re.IGNORECASE,
@@ -20,6 +23,7 @@ _SUFFIX = re.compile(
 class Found:
     files: list[Path]
     passed_over: int
+    others: list[Path] = field(default_factory=list)  # the things that were passed over
 
 
 def is_audio_name(path: PathLike) -> bool:
@@ -33,29 +37,42 @@ def find_audio(paths: Iterable[PathLike]) -> Found:
 
     A hidden folder counts as one thing passed over.
     """
-    found: list[Path | None] = []
+    found: list[tuple[Path, bool]] = []
     for path in map(Path, paths):
-        found.extend(_walk(path, frozenset()) if os.path.isdir(path) else [path])
-    files = [path for path in found if path is not None]
-    return Found(files, passed_over=len(found) - len(files))
+        found.extend(_walk(path, frozenset()) if os.path.isdir(path) else [(path, True)])
+    others = [path for path, is_recording in found if not is_recording]
+    return Found([path for path, is_recording in found if is_recording], len(others), others)
 
 
-def _walk(folder: Path, parents: frozenset[str]) -> Iterator[Path | None]:
-    """Each recording, and None for each thing passed over."""
+def passed_over_text(paths: Iterable[Path]) -> str:
+    """Names them by ending, so that a thousand label files do not hide one odd recording."""
+    by_ending = defaultdict(list)
+    for path in paths:
+        by_ending[path.suffix.lower()].append(name_of(path))
+    names = []
+    for ending, alike in by_ending.items():
+        names += alike[:NAMED_OF_EACH_ENDING]
+        if more := len(alike[NAMED_OF_EACH_ENDING:]):
+            names.append(f"{more} more {name_of(ending) or 'other'} files")
+    return f"Passed over as hidden or not audio: {', '.join(names)}."
+
+
+def _walk(folder: Path, parents: frozenset[str]) -> Iterator[tuple[Path, bool]]:
+    """Each file and hidden folder, and whether it is a recording."""
     real = os.path.realpath(folder)
     if real in parents:
         return
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
     except OSError:
-        yield folder  # Opening it then reports the cause, among the other failures.
+        yield folder, True  # Opening it then reports the cause, among the other failures.
         return
     for entry in entries:
         is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
         if is_folder and not entry.name.startswith("."):
             yield from _walk(folder / entry.name, parents | {real})
         else:
-            yield folder / entry.name if is_audio_name(entry.name) else None
+            yield folder / entry.name, is_audio_name(entry.name)
 
 
 def _natural_order(name: str) -> tuple[list[int | str], str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from math import isqrt
 
 import av
 import numpy as np
@@ -25,6 +26,17 @@ def silence(frames: int, sample_rate: int) -> Iterator[av.AudioFrame]:
         frame = av.AudioFrame.from_ndarray(zeros, format="flt", layout="mono")
         frame.sample_rate = sample_rate
         yield frame
+
+
+def is_surround(layout: av.AudioLayout) -> bool:
+    """Whether more than two channels begin with left and right.
+
+    Encoders name speakers from the count alone, so not with the 4, 9, 16, ... of ambisonics.
+    """
+    count = layout.nb_channels
+    if count <= 2 or isqrt(count) ** 2 == count:
+        return False
+    return [channel.name for channel in layout.channels[:2]] == ["FL", "FR"]
 
 
 def gather(frames: Iterable[av.AudioFrame]) -> Iterator[Piece]:

@@ -1,23 +1,36 @@
-"""Open a recording's bytes, and remember what was learned from them while they stay the same."""
+"""Open a recording's bytes, wherever they are held, and name them."""
 
+import io
 import os
+import shutil
 import stat
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import BinaryIO, TypeVar
+from typing import IO, BinaryIO
 
 import xxhash
 
+from soundscene.audio.excerpt import SCAN_BYTES, Excerpt, remembered
 from soundscene.errors import AudioError
 from soundscene.files import PathLike
 
-Learned = TypeVar("Learned")
+File = PathLike | bytes | bytearray | memoryview | IO[bytes]
+
+UNNAMED = "The file"
+IN_MEMORY_BYTES = 2**26
 
 
 def name_of(path: PathLike) -> str:
     """The path as it can stand in a message of one line."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in os.fspath(path))
+
+
+def is_file(source: object) -> bool:
+    """Whether this is a path, a file's bytes or a file object, rather than samples."""
+    if isinstance(source, memoryview):
+        return source.format == "B"
+    return isinstance(source, str | os.PathLike | bytes | bytearray) or hasattr(source, "read")
 
 
 @contextmanager
@@ -34,7 +47,32 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from error
 
 
-def open_bytes(path: PathLike) -> BinaryIO:
+@contextmanager
+def open_file(file: File) -> Iterator[Excerpt]:
+    if isinstance(file, str | os.PathLike):
+        with _open_path(file) as stream:
+            now = os.fstat(stream.fileno())
+            version = os.path.abspath(file), now.st_mtime_ns, now.st_ctime_ns
+            yield Excerpt(stream, name_of(file), now.st_size, version)
+    elif isinstance(file, bytes | bytearray | memoryview):
+        content = bytes(file)
+        yield Excerpt(io.BytesIO(content), UNNAMED, len(content))
+    else:
+        path = getattr(file, "name", None)
+        name = name_of(path) if isinstance(path, str | os.PathLike) else UNNAMED
+        # Decoders seek all the time, which a download cannot and a zipped file does slowly.
+        with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
+            _copy(file, copy, name)
+            yield Excerpt(copy, name, copy.tell())
+
+
+def file_digest(path: PathLike) -> str:
+    """The XXH3 128-bit hash of the file's bytes, in hexadecimal."""
+    with open_file(path) as file, reading(path):
+        return _digest(file)
+
+
+def _open_path(path: PathLike) -> BinaryIO:
     with reading(path):
         mode = os.stat(path).st_mode
         if stat.S_ISDIR(mode):
@@ -45,47 +83,22 @@ def open_bytes(path: PathLike) -> BinaryIO:
         return open(path, "rb")
 
 
-def read_at(file: BinaryIO, offset: int, count: int) -> bytes:
-    file.seek(offset)
-    return file.read(count)
-
-
-def size_of(file: BinaryIO) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def remembered(
-    files: int,
-) -> Callable[[Callable[[BinaryIO], Learned]], Callable[[BinaryIO], Learned]]:
-    """Keep a function's results for the last `files` files, by path, size and time of change."""
-
-    def decorate(learn: Callable[[BinaryIO], Learned]) -> Callable[[BinaryIO], Learned]:
-        @lru_cache(files)
-        def slot(*version: object) -> list[Learned]:
-            return []
-
-        def recall(file: BinaryIO) -> Learned:
-            now = os.fstat(file.fileno())
-            path = os.path.abspath(file.name)
-            known = slot(path, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
-            if not known:
-                known.append(learn(file))
-            return known[0]
-
-        return recall
-
-    return decorate
-
-
-def file_digest(path: PathLike) -> str:
-    """The XXH3 128-bit hash of the file's bytes, in hexadecimal."""
-    with open_bytes(path) as file, reading(path):
-        return _digest(file)
+def _copy(file: IO[bytes], copy: IO[bytes], name: str) -> None:
+    """All of a file that can seek, which is left where it stood; the rest of any other."""
+    if getattr(file, "closed", False) or isinstance(file, io.TextIOBase):
+        raise AudioError(f"{name} is not open for reading bytes. Open it with mode 'rb'.")
+    with reading(name):
+        position = file.tell() if getattr(file, "seekable", bool)() else None
+        if position is not None:
+            file.seek(0)
+        shutil.copyfileobj(file, copy)
+        if position is not None:
+            file.seek(position)
 
 
 @remembered(files=2**18)
-def _digest(file: BinaryIO) -> str:
+def _digest(file: Excerpt) -> str:
     digest = xxhash.xxh3_128()
-    while chunk := file.read(2**18):
-        digest.update(chunk)
+    for offset in range(0, file.size, SCAN_BYTES):
+        digest.update(file.read_at(offset, SCAN_BYTES))
     return digest.hexdigest()

@@ -8,14 +8,17 @@ import re
 from array import array
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from soundscene.audio.identity import read_at, remembered, size_of
-from soundscene.audio.tags import HEAD_BYTES, tag_bytes
+from soundscene.audio.excerpt import Excerpt, remembered
+from soundscene.audio.tags import HEAD_BYTES, past_tags, tag_bytes
 
 DECODER_DELAY = 529
+LOST = -1  # the offset of a frame that lay in a damaged stretch
+MOST_LOST_SECONDS = 3600  # on the word of a header alone
 FRAMES_TO_TRUST = 4  # Other data imitates one header often, but never this many in a row.
 SEARCH_BYTES = 2**14
+MAX_FRAME_BYTES = 1729
 _START = re.compile(rb"\xff(?=[\xe2-\xff])|ID3|APETAGEX")
 _LOW_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _KBPS = {  # by (MPEG-1 or not, layer)
@@ -43,7 +46,12 @@ class Part:
     delay: int = 0
     padding: int = 0
     frame_bytes: int = 0
-    lost_bytes: int = 0
+    claimed_bytes: int | None = None
+    holes: dict[int, int] = field(
+        default_factory=dict
+    )  # the bytes lost before the frame of each index
+    lost_frames: int = 0  # those in `offsets` that are LOST
+    broken_end_bytes: int = 0
 
     @property
     def samples(self) -> int:
@@ -69,11 +77,12 @@ def parse_header(head: bytes) -> tuple[Form, int] | None:
 
 
 @remembered(files=16)
-def index_parts(file: BinaryIO) -> list[Part]:
+def index_parts(file: Excerpt) -> list[Part]:
     parts: list[Part] = []
-    size, offset = size_of(file), _next_start(file, 0)
+    size, offset = file.size, _next_start(file, past_tags(file, 0))
+    leading_bytes = offset - past_tags(file, 0)  # A few are padding, or the rest of a frame.
     while offset < size:
-        head = read_at(file, offset, 48)
+        head = file.read_at(offset, 48)
         header = parse_header(head[:4])
         if header and offset + header[1] <= size:
             _add_frame(parts, file, offset, header[0], head)
@@ -83,13 +92,16 @@ def index_parts(file: BinaryIO) -> list[Part]:
             offset += length
         else:
             offset = _recover(parts, file, offset)
-    return [part for part in parts if part.offsets]
+    parts = [part for part in parts if part.offsets]
+    if parts and parts[0].claimed_frames is None and leading_bytes > SEARCH_BYTES:
+        parts[0].holes = {0: leading_bytes, **parts[0].holes}
+    return [_mended(part) for part in parts]
 
 
-def _add_frame(parts: list[Part], file: BinaryIO, offset: int, form: Form, head: bytes) -> None:
+def _add_frame(parts: list[Part], file: Excerpt, offset: int, form: Form, head: bytes) -> None:
     side_bytes = ((9, 17), (17, 32))[form.frame_samples == 1152][form.channels - 1]
     if head[4 + side_bytes : 8 + side_bytes] in (b"Xing", b"Info"):
-        parts.append(_described_part(form, read_at(file, offset + 8 + side_bytes, 144)))
+        parts.append(_described_part(form, file.read_at(offset + 8 + side_bytes, 144)))
     elif head[36:40] == b"VBRI":
         parts.append(Part(form))
     else:
@@ -102,6 +114,8 @@ def _described_part(form: Form, info: bytes) -> Part:
     """A part with the length and the gapless trim that an encoder's first, silent frame gives."""
     flags = int.from_bytes(info[:4])
     part = Part(form, claimed_frames=int.from_bytes(info[4:8]) if flags & 1 else None)
+    if flags & 3 == 3:
+        part.claimed_bytes = int.from_bytes(info[8:12])
     lame = info[4 + sum(size for bit, size in enumerate((4, 4, 100, 4)) if flags >> bit & 1) :]
     if lame[:4] in (b"LAME", b"Lavf", b"Lavc"):
         delay, padding = divmod(int.from_bytes(lame[21:24]), 4096)
@@ -109,39 +123,76 @@ def _described_part(form: Form, info: bytes) -> Part:
     return part
 
 
-def _recover(parts: list[Part], file: BinaryIO, offset: int) -> int:
+def _recover(parts: list[Part], file: Excerpt, offset: int) -> int:
     """Where to go on, after bytes at `offset` that are neither a whole frame nor a tag."""
-    if not parts or not parts[-1].offsets:
+    if not parts:
         return _next_start(file, offset + 1)
     part = parts[-1]
-    last = part.offsets[-1]
+    last = part.offsets[-1] if part.offsets else offset
     # The last frame may have been cut, so that the next file begins inside it.
-    header = parse_header(read_at(file, last, 4))
+    header = parse_header(file.read_at(last, 4))
     follows_frame = header is not None and last + header[1] == offset
     found = _next_start(file, last + 1 if follows_frame else offset + 1)
     if found < offset:
+        part.frame_bytes -= offset - last
         offset = part.offsets.pop()
-    skipped = read_at(file, offset, min(found - offset, SEARCH_BYTES))
-    is_tag = skipped.startswith(b"LYRICSBEGIN") or read_at(file, found, 8) == b"APETAGEX"
-    if not is_tag and (skipped.strip(b"\0") or found < size_of(file)):
-        part.lost_bytes += found - offset
+    skipped = file.read_at(offset, min(found - offset, SEARCH_BYTES))
+    is_tag = skipped.startswith(b"LYRICSBEGIN") or file.read_at(found, 8) == b"APETAGEX"
+    if not is_tag and (skipped.strip(b"\0") or found < file.size):
+        part.holes[len(part.offsets)] = part.holes.get(len(part.offsets), 0) + found - offset
     return found
 
 
-def _next_start(file: BinaryIO, offset: int) -> int:
+def _mended(part: Part) -> Part:
+    """With a LOST frame for each one that its holes had held."""
+    found = len(part.offsets)
+    part.broken_end_bytes = part.holes.pop(found, 0)
+    hole_bytes = sum(part.holes.values())
+    if not hole_bytes:
+        return part
+    lost = _lost_frames(part, hole_bytes)
+    offsets, copied, bytes_so_far, added = array("q"), 0, 0, 0
+    for index, size in part.holes.items():
+        bytes_so_far += size
+        more = round(lost * bytes_so_far / hole_bytes) - added
+        # The damage began inside the frame before it, which would decode as a loud click.
+        intact = max(index - 1, copied) if more else index
+        offsets += part.offsets[copied:intact] + array("q", [LOST]) * (index - intact + more)
+        copied, added = index, added + more
+    part.offsets = offsets + part.offsets[copied:]
+    part.lost_frames = part.offsets.count(LOST)
+    return part
+
+
+def _lost_frames(part: Part, hole_bytes: int) -> int:
+    """Exact from the encoder's count if the file's end is there; else by the mean bit rate."""
+    found = len(part.offsets)
+    estimate = max(round(hole_bytes * found / part.frame_bytes), 1)
+    if part.claimed_frames is None or part.claimed_frames < found:
+        return estimate
+    missing = part.claimed_frames - found
+    absent_bytes = (part.claimed_bytes or 0) - part.frame_bytes - hole_bytes
+    in_place = part.claimed_bytes and abs(absent_bytes) <= MAX_FRAME_BYTES
+    # Where bytes were taken out, they leave a broken frame; so does a cut, at the end.
+    spliced = not part.broken_end_bytes and hole_bytes <= 2 * MAX_FRAME_BYTES * len(part.holes)
+    most = estimate + MOST_LOST_SECONDS * part.form.sample_rate // part.form.frame_samples
+    return missing if (in_place or spliced) and missing <= most else min(estimate, missing)
+
+
+def _next_start(file: Excerpt, offset: int) -> int:
     """The first tag or run of frames from `offset` on, or the end of the file."""
-    size = size_of(file)
+    size = file.size
     for base in range(offset, size, SEARCH_BYTES):
-        for match in _START.finditer(read_at(file, base, SEARCH_BYTES + HEAD_BYTES)):
+        for match in _START.finditer(file.read_at(base, SEARCH_BYTES + HEAD_BYTES)):
             if _is_start(file, base + match.start(), size):
                 return base + match.start()
     return size
 
 
-def _is_start(file: BinaryIO, offset: int, size: int) -> bool:
+def _is_start(file: Excerpt, offset: int, size: int) -> bool:
     forms = set()
     for _ in range(FRAMES_TO_TRUST):
-        head = read_at(file, offset, HEAD_BYTES)
+        head = file.read_at(offset, HEAD_BYTES)
         header = parse_header(head[:4])
         if header is None:
             return offset == size or tag_bytes(head) > 0

@@ -1,5 +1,7 @@
 """Recognise the tags that programs put before, after and between audio, so that none is played."""
 
+from soundscene.audio.excerpt import Excerpt
+
 TAG_STARTS = (b"ID3", b"TAG", b"APETAGEX")
 HEAD_BYTES = 32
 
@@ -13,3 +15,10 @@ def tag_bytes(head: bytes) -> int:
         is_header = head[23] & 0x20
         return HEAD_BYTES + (int.from_bytes(head[12:16], "little") if is_header else 0)
     return 128 if head[:3] == b"TAG" else 0
+
+
+def past_tags(file: Excerpt, offset: int) -> int:
+    """The first byte from `offset` on that is in no tag."""
+    while length := tag_bytes(file.read_at(offset, HEAD_BYTES)):
+        offset += length
+    return offset

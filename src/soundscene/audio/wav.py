@@ -2,12 +2,11 @@
 
 import wave
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import numpy as np
 
 from soundscene.audio.decoder import BLOCK_SAMPLES, cut_short, duration
-from soundscene.audio.identity import name_of, read_at
+from soundscene.audio.excerpt import Excerpt
 from soundscene.audio.riff import WavLayout
 from soundscene.audio.samples import (
     as_samples,
@@ -20,6 +19,7 @@ from soundscene.errors import AudioError
 from soundscene.files import PathLike, writing
 
 INTEGER, FLOAT = 1, 3
+LEFT_AND_RIGHT = 0b11
 _TYPES = {
     INTEGER: {1: "u1", 2: "<i2", 3: "<i4", 4: "<i4", 8: "<i8"},
     FLOAT: {4: "<f4", 8: "<f8"},
@@ -27,11 +27,13 @@ _TYPES = {
 
 
 class WavDecoder:
-    def __init__(self, file: BinaryIO, layout: WavLayout) -> None:
-        self._file, self._offset, self._name = file, layout.offset, name_of(file.name)
+    def __init__(self, file: Excerpt, layout: WavLayout) -> None:
+        self._file, self._offset, self._name = file, layout.offset, file.name
         self.sample_rate = checked_rate(layout.sample_rate, self._name)
         self.channels = layout.channels
         check_channels(self.channels, self._name)
+        self.surround = self.channels > 2 and layout.speakers & LEFT_AND_RIGHT == LEFT_AND_RIGHT
+        self.has_gaps = False
         width, spare = divmod(layout.block_bytes, self.channels)
         needed = -(-layout.bits // 8)
         self._width = width if not spare and needed <= width <= 2 * needed - 2 else needed
@@ -55,7 +57,7 @@ class WavDecoder:
         # A 24-bit sample is read as 32 bits that begin a byte early; that byte is then cleared.
         early = self._type.itemsize - self._width
         size = frames * self._frame_bytes + early
-        raw = read_at(self._file, self._offset + first * self._frame_bytes - early, size)
+        raw = self._file.read_at(self._offset + first * self._frame_bytes - early, size)
         if len(raw) < size:
             raise AudioError(f"{self._name} shrank while it was read. Try again.")
         values: np.ndarray = np.ndarray(
@@ -85,10 +87,6 @@ def header_problems(layout: WavLayout, bytes_per_second: int) -> list[str]:
         problems.append(
             f"has an unfinished header, which says {amount(claimed)}: "
             f"all {amount(found)} in the file were read."
-        )
-    if layout.joined_bytes:
-        problems.append(
-            f"has another WAV file joined to it: those {layout.joined_bytes:,} bytes were not read."
         )
     return problems
 

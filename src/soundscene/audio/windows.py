@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from soundscene.audio.channels import SILENT_POWER, channel_powers, first_two
+from soundscene.audio.channels import SILENT_POWER, channel_powers, heard_channels
 from soundscene.audio.decoder import duration
 from soundscene.audio.recording import Recording
 from soundscene.audio.samples import ARRAY_NAME, checked_rate
@@ -61,6 +61,7 @@ class WindowCutter:
         *,
         start: float = 0.0,
         name: str = ARRAY_NAME,
+        surround: bool = False,
     ) -> None:
         hop_seconds = window_seconds if hop_seconds is None else hop_seconds
         if not MIN_HOP_SECONDS <= window_seconds <= MAX_WINDOW_SECONDS:
@@ -73,6 +74,7 @@ class WindowCutter:
                 f"The hop must be finite and at least {MIN_HOP_SECONDS} s, not {hop_seconds}."
             )
         self._rate, self._name = checked_rate(sample_rate, name), name
+        self._surround = surround
         # Rounded up, so that resampling never leaves a window one STFT frame short.
         self._length = math.ceil(window_seconds * self._rate - 1e-6)
         self._hop = hop_seconds * self._rate
@@ -112,7 +114,9 @@ class WindowCutter:
     def _window(self, end: int) -> Window:
         start, shift = max(end - self._length, 0), self._held - self._pushed
         self._covered = end
-        samples = first_two(self._buffer[:, start + shift : end + shift])
+        samples = heard_channels(
+            self._buffer[:, start + shift : end + shift], surround=self._surround
+        )
         times = (self._origin + start) / self._rate, (self._origin + end) / self._rate
         return Window(samples, self._rate, *times, self._name)
 
@@ -131,7 +135,9 @@ def cut_windows(
     if not 0 <= start <= (start if end is None else end) <= MAX_SPAN_SECONDS:
         raise AudioError(f"{name} cannot hold {span}. Give times from 0 on, with the start first.")
     first, stop = round(start * rate), None if end is None else round(end * rate)
-    cutter = WindowCutter(rate, window_seconds, hop_seconds, start=start, name=name)
+    cutter = WindowCutter(
+        rate, window_seconds, hop_seconds, start=start, name=name, surround=recording.surround
+    )
     # One frame of slack, for spans whose two ends were rounded towards each other.
     enough = first + int(MIN_SECONDS * rate) - (first > 0)
     ready: list[Window] = []

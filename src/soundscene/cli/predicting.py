@@ -8,6 +8,11 @@ from typer import Option
 
 from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Threads
 
+Channels = Annotated[
+    list[int] | None,
+    Option(min=1, metavar="N", help="Hear this channel, counted from 1. Twice for left and right."),
+]
+
 
 def predict(
     model: ModelFolder,
@@ -21,6 +26,7 @@ def predict(
         ),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, line by line.")] = None,
+    channel: Channels = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
@@ -32,6 +38,13 @@ def predict(
     from soundscene.workflows.predicting import write_predictions
 
     if write_predictions(
-        model, audio, out, format=format, threads=threads, scheduler=scheduler, overwrite=overwrite
+        model,
+        audio,
+        out,
+        format=format,
+        channel=channel,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
     ):
         raise typer.Exit(1)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Threads, say
+from soundscene.cli.predicting import Channels
 
 SceneSeconds = Annotated[
     float | None,
@@ -43,6 +44,7 @@ def timeline(
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="Give clock times in this zone: Europe/Helsinki.")
     ] = None,
+    channel: Channels = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
@@ -59,6 +61,7 @@ def timeline(
         audio,
         out,
         format=format,
+        channel=channel,
         hop=hop,
         scene_seconds=scene_seconds,
         start=start,
@@ -82,7 +85,8 @@ def listen(
         int | None,
         Option(min=1, metavar="HZ", help="The microphone's, or that of raw 16-bit samples."),
     ] = None,
-    channels: Annotated[int | None, Option(min=1, metavar="N", help="Likewise.")] = None,
+    channels: Annotated[int | None, Option(min=1, metavar="N", help="How many there are.")] = None,
+    channel: Channels = None,
     hop: Annotated[
         float | None, Option(metavar="SECONDS", help="Between answers; 1 by default.")
     ] = None,
@@ -105,6 +109,7 @@ def listen(
         input,
         sample_rate=rate,
         channels=channels,
+        channel=channel,
         hop=hop,
         scene_seconds=scene_seconds,
         threads=threads,

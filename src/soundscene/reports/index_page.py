@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from soundscene.files import below_one_folder
 from soundscene.model import Model
 from soundscene.reports.pages import colours_of, link, render
 from soundscene.timeline import Survey
@@ -16,14 +17,13 @@ def index_page(survey: Survey, model: Model, page: Path, results: Mapping[str, P
     """`results` holds the file that was written for each recording."""
     days = survey.pieces_by_day()
     first, hours = _hours_shown([piece for pieces in days.values() for piece in pieces])
-    files = [os.path.abspath(file) for file in results]
-    root = os.path.commonpath([os.path.dirname(file) for file in files])
+    root, names = below_one_folder(list(results))
     return render(
         "index.html",
         survey=survey,
         model=model,
-        name=os.path.basename(root) or root,
-        names={f: os.path.relpath(file, root) for f, file in zip(results, files, strict=True)},
+        name=os.path.basename(root) or root or "Recordings",
+        names=dict(zip(results, names, strict=True)),
         links={file: link(result, page) for file, result in results.items()},
         colours=colours_of(model.classes),
         days=days,

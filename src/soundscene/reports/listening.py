@@ -34,7 +34,10 @@ def show_live(moments: Iterable[Moment], out: TextIO) -> None:
             if not changes or changes[-1][1] != scene:
                 changes.append((moment.end, scene))
             doubt = "  unfamiliar" if moment.status == "unfamiliar" else ""
-            title = Text.assemble(f"{elapsed(moment.end)}  ", (scene, "bold"), (doubt, "yellow"))
+            sure = f"  {percent(moment.confidence)}" if moment.label else ""
+            title = Text.assemble(
+                f"{elapsed(moment.end)}  ", (scene, "bold"), sure, (doubt, "yellow")
+            )
             history = (Text(f"{elapsed(at)}  {name}", "dim") for at, name in reversed(changes))
             live.update(Group(title, "", _bars(moment), "", *history), refresh=True)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from soundscene.audio import file_digest, open_audio
+from soundscene.audio import Channel, file_digest, open_audio, pick_channels
+from soundscene.audio.channels import heard_channels
 from soundscene.model import Model
 from soundscene.reports.media import mp3_url, png_url
 from soundscene.reports.pages import COLOURS, link, render
@@ -18,7 +19,12 @@ MARKED_HZ = (250, 1000, 2000, 4000, 8000)
 
 
 def timeline_page(
-    timeline: Timeline, model: Model, page: Path | None, *, index: Path | None = None
+    timeline: Timeline,
+    model: Model,
+    page: Path | None,
+    *,
+    index: Path | None = None,
+    channel: Channel = None,
 ) -> str:
     """The timeline must be of a file, and have its detail. `page` is where this will be saved.
 
@@ -53,7 +59,7 @@ def timeline_page(
         name=file.name,
         model=model,
         picture=png_url(detail.picture),
-        sources=[_sound(timeline)] if embedded else [link(file, page), link(file, None)],
+        sources=[_sound(timeline, channel)] if embedded else [link(file, page), link(file, None)],
         index=index and link(index, page),
     )
 
@@ -69,10 +75,11 @@ def frequency_marks(picture: Picture) -> list[tuple[str, float]]:
     ]
 
 
-def _sound(timeline: Timeline) -> str:
+def _sound(timeline: Timeline, channel: Channel) -> str:
     loudest_db = max(segment.level_db or 0.0 for segment in timeline)
-    with open_audio(str(timeline.file)) as recording:
-        return mp3_url(recording.blocks(), recording.sample_rate, loudest_db)
+    with open_audio(pick_channels(str(timeline.file), channel)) as recording:
+        blocks = (heard_channels(b, surround=recording.surround) for b in recording.blocks())
+        return mp3_url(blocks, recording.sample_rate, loudest_db)
 
 
 def _rounded(values: np.ndarray, digits: int) -> list[object]:

@@ -1,11 +1,10 @@
 """The timeline of one file or array."""
 
 import logging
-import os
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from soundscene.audio import Source, open_audio
+from soundscene.audio import Channel, Source, open_audio, path_of, pick_channels
 from soundscene.errors import AudioError
 from soundscene.model import Model
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
@@ -22,6 +21,7 @@ def make_timeline(
     audio: Source,
     *,
     sample_rate: int | None = None,
+    channel: Channel = None,
     hop: float | None = None,
     scene_seconds: float | None = None,
     start: datetime | str | None = None,
@@ -31,13 +31,14 @@ def make_timeline(
 ) -> Timeline:
     """The scenes of a file, or of an array at `sample_rate`. `Listener` explains the settings.
 
+    `channel` picks one channel, or two as left and right, counted from 1.
     `start` replaces the time that the recorder wrote. Times that name a zone are converted to
     `timezone`, and the others are taken to be in it. Raises `AudioError` if nothing can be heard.
     """
     zone = parse_zone(timezone)
     given = None if start is None else given_start(start, zone)
-    file = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
-    with open_audio(audio, sample_rate=sample_rate) as recording:
+    file = path_of(audio)
+    with open_audio(pick_channels(audio, channel), sample_rate=sample_rate) as recording:
         listener = Listener(
             model,
             recording.sample_rate,
@@ -46,6 +47,7 @@ def make_timeline(
             remember=True,
             detail=detail,
             name=recording.name,
+            surround=recording.surround,
         )
         hours = HOURS_BETWEEN_MESSAGES
         for moment in listener.follow(recording.blocks(), threads=threads):
@@ -56,7 +58,6 @@ def make_timeline(
             listener.finish()
         except AudioError as error:
             raise AudioError(f"{error} {recording.warning or ''}".strip()) from None
-        time, source = given or recorded_start(recording.metadata, file or "", zone)
-        return replace(
-            listener.timeline(), file=file, start_time=time, clock=source, warning=recording.warning
-        )
+        timeline = listener.timeline(gaps=recording.has_gaps)
+        began = given or recorded_start(recording.metadata, file or recording.name, zone)
+        return replace(timeline, file=file, warning=recording.warning).starting(began)

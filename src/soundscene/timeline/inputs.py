@@ -25,6 +25,7 @@ class Live(NamedTuple):
     name: str
     sample_rate: int
     blocks: Iterator[np.ndarray]  # (channels, frames)
+    surround: bool = False
 
 
 @contextmanager
@@ -91,8 +92,8 @@ def encoded_pipe(pipe: BinaryIO) -> Iterator[Live]:
     """Any format that can be read from front to back: WAV, FLAC, MP3, Ogg."""
     import av
 
-    from soundscene.audio.container import OPTIONS
-    from soundscene.audio.frames import conform, gather
+    from soundscene.audio.demuxing import OPTIONS
+    from soundscene.audio.frames import conform, gather, is_surround
 
     # By default FFmpeg would wait for several seconds of audio, to study them.
     options = {**OPTIONS, "max_probe_packets": "1", "analyzeduration": "1"}
@@ -112,7 +113,8 @@ def encoded_pipe(pipe: BinaryIO) -> Iterator[Live]:
     pieces = (piece for frame in chain([first], frames) for piece in gather([frame]))
     with container:
         try:
-            yield Live(PIPE_NAME, rate, conform(pieces, rate, channels, PIPE_NAME))
+            blocks = conform(pieces, rate, channels, PIPE_NAME)
+            yield Live(PIPE_NAME, rate, blocks, is_surround(first.layout))
         except av.FFmpegError as error:
             raise AudioError(f"{PIPE_NAME} is damaged: {error.strerror}.") from error
 

@@ -11,7 +11,7 @@ from soundscene.audio.samples import checked_rate
 from soundscene.errors import AudioError, UsageError
 from soundscene.model import Model, ModelLike, Status, WindowScores, load
 from soundscene.timeline.segments import Timeline
-from soundscene.timeline.smoothing import SCENE_SECONDS, advance, change_cost, evidence
+from soundscene.timeline.smoothing import SCENE_SECONDS, advance, change_cost, evidence, stays
 from soundscene.timeline.track import Track
 
 HOP_SHARE = 0.5
@@ -20,7 +20,11 @@ STREAM_NAME = "The stream"
 
 
 class Moment(NamedTuple):
-    """The scene at `end`, judged from all that came before. The rest is of this window alone."""
+    """The scene at `end`, judged from all that came before.
+
+    `confidence` is the label's mean score since that scene began, as in a timeline's segment. The
+    rest is of this window alone.
+    """
 
     start: float
     end: float
@@ -54,6 +58,7 @@ class Listener:
     scene_seconds: how long a scene usually lasts, 60. More gives fewer changes, and 0 no smoothing.
     remember: keep what `timeline()` needs, about 200 KB an hour.
     detail: keep what a page needs too.
+    surround: of more than two channels, the first are left and right.
     """
 
     def __init__(
@@ -66,15 +71,18 @@ class Listener:
         remember: bool = False,
         detail: bool = False,
         name: str = STREAM_NAME,
+        surround: bool = False,
     ) -> None:
         self._model, self._name = load(model), name
         self._sample_rate = checked_rate(sample_rate, name)
         hop, self._scene_seconds = checked_settings(self._model, hop, scene_seconds)
         classes, window_seconds = self._model.classes, self._model.window_seconds
-        self._cutter = WindowCutter(sample_rate, window_seconds, hop, name=name)
+        self._cutter = WindowCutter(sample_rate, window_seconds, hop, name=name, surround=surround)
         self._track = Track(classes, self._sample_rate, detail=detail) if remember else None
         self._cost = change_cost(len(classes), window_seconds, self._scene_seconds)
         self._totals = np.zeros(len(classes))
+        # For each class, over the windows since its best path entered it: scores and their weight.
+        self._scene_sums = np.zeros((2, len(classes)))
         self._frames, self._channels, self._heard_until = 0, 0, 0.0
 
     def push(self, block: np.ndarray) -> list[Moment]:
@@ -96,12 +104,15 @@ class Listener:
         """`push` for audio that is already there: it reads ahead, to give each thread a window."""
         return self._hear((w for block in blocks for w in self._cut(block)), threads)
 
-    def timeline(self) -> Timeline:
-        """The segments up to now, smoothed with hindsight. Call `finish` first."""
+    def timeline(self, *, gaps: bool = False) -> Timeline:
+        """The segments up to now, smoothed with hindsight. Call `finish` first.
+
+        With `gaps`, zeros stand for missing audio, and are `silent` even if shorter than a window.
+        """
         if not (self._track and self._heard_until):
             raise UsageError("A timeline needs Listener(..., remember=True), and a first window.")
         seconds = self._frames / self._sample_rate
-        segments, detail = self._track.segments(seconds, self._scene_seconds)
+        segments, detail = self._track.segments(seconds, self._scene_seconds, gaps=gaps)
         return Timeline(None, segments, self._sample_rate, detail=detail)
 
     def _cut(self, block: np.ndarray) -> list[Window]:
@@ -133,9 +144,12 @@ class Listener:
         start, end, classes = window.start, window.end, self._model.classes
         new_share, self._heard_until = (end - self._heard_until) / (end - start), end
         if window.status == "silent":
-            self._totals = np.zeros(len(classes))
+            self._totals, self._scene_sums = np.zeros(len(classes)), np.zeros((2, len(classes)))
             return Moment(start, end, None, None, "silent", window.level_db, {})
+        self._scene_sums *= stays(self._totals, self._cost)
+        self._scene_sums += new_share * np.stack([window.scores, np.ones(len(classes))])
         self._totals = advance(self._totals, evidence(window.scores, new_share), self._cost)
         scores = dict(zip(classes, window.scores.tolist(), strict=True))
-        label = classes[int(self._totals.argmax())]
-        return Moment(start, end, label, scores[label], window.status, window.level_db, scores)
+        best = int(self._totals.argmax())
+        confidence = float(self._scene_sums[0, best] / self._scene_sums[1, best])
+        return Moment(start, end, classes[best], confidence, window.status, window.level_db, scores)

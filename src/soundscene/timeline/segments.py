@@ -1,14 +1,15 @@
 """A recording as a row of scenes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple, overload
 
 import numpy as np
 
+from soundscene.audio.identity import name_of
 from soundscene.model import Status
-from soundscene.timeline.clock import later
+from soundscene.timeline.clock import Start, later
 from soundscene.timeline.picture import Picture
 
 
@@ -42,13 +43,21 @@ class Timeline:
     sample_rate: int | None = None
     start_time: datetime | None = None
     clock: str | None = None  # where `start_time` comes from
-    warning: str | None = None  # some of the file could not be read
+    warning: str | None = None  # some of the file could not be read, or its start is in doubt
     error: str | None = None  # none of it could: the one segment is `failed`, from 0 to 0
     detail: Detail | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def failed(cls, file: str, error: str) -> "Timeline":
         return cls(file, (Segment(0.0, 0.0, None, None, "failed", None),), error=error)
+
+    def starting(self, start: Start) -> "Timeline":
+        """With this clock time, and any doubt about it in the warning."""
+        warning = self.warning or ""
+        if start.doubt and start.doubt not in warning:
+            subject = "It" if warning else name_of(self.file or "The recording")
+            warning = f"{warning} {subject} {start.doubt}".strip()
+        return replace(self, start_time=start.time, clock=start.source, warning=warning or None)
 
     @property
     def seconds(self) -> float:

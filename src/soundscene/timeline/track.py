@@ -43,9 +43,9 @@ class Track:
         self._statuses.append(STATUSES.index(window.status))
 
     def segments(
-        self, seconds: float, scene_seconds: float
+        self, seconds: float, scene_seconds: float, *, gaps: bool = False
     ) -> tuple[tuple[Segment, ...], Detail | None]:
-        """Segments from 0 to `seconds`."""
+        """Segments from 0 to `seconds`. With `gaps`, zeros are silent however short they are."""
         starts, ends = np.array(self._spans).reshape(-1, 2).T
         scores = np.array(self._scores).reshape(len(starts), -1)
         statuses = np.array(self._statuses)
@@ -57,6 +57,8 @@ class Track:
         path = _states(scores, statuses, weights, ends[0] - starts[0], scene_seconds)
         states = self._by_slice(path, spans, statuses == SILENT, len(powers))
         states[_silence(spans[statuses == SILENT], quiet)] = -1
+        if gaps:
+            states[powers == 0] = -1
 
         segments, means = [], []
         for first, stop in runs(states):

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from soundscene.audio import find_audio, is_audio_name
+from soundscene.audio import Channel, find_audio, passed_over_text, pick_channels
 from soundscene.errors import AudioError, UsageError, suggestion
 from soundscene.files import PathLike, growing_file
-from soundscene.model import ModelLike, Prediction, load
+from soundscene.model import Model, ModelLike, Prediction, load
 from soundscene.progress import progress
 from soundscene.reports.predictions import FORMATS
+from soundscene.workflows.results import check_result_file
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +23,15 @@ Audio = PathLike | Iterable[PathLike]
 
 
 def predict(
-    model: ModelLike, audio: Audio, *, threads: int | None = None, scheduler: str | None = None
+    model: ModelLike,
+    audio: Audio,
+    *,
+    channel: Channel = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
 ) -> Iterator[Prediction]:
     """A prediction for each file, and for each recording in each folder, in order."""
-    return load(model, threads=threads).predict_many(recordings(audio), scheduler=scheduler)
+    return _predictions(load(model, threads=threads), recordings(audio), channel, scheduler)
 
 
 def write_predictions(
@@ -34,6 +40,7 @@ def write_predictions(
     out: PathLike | None = None,
     *,
     format: str | None = None,
+    channel: Channel = None,
     threads: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -43,16 +50,17 @@ def write_predictions(
     format = format or FORMAT_OF_ENDING.get(ending, "table")
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. {suggestion(format, FORMATS)}")
-    if out is not None and is_audio_name(out):
-        raise UsageError(f"--out {out} is the name of a recording. Name a table, such as out.csv.")
     model, files = load(model, threads=threads), recordings(audio)
+    predictions = _predictions(model, files, channel, scheduler)
+    if out is not None:
+        check_result_file(Path(out), overwrite=overwrite)
     failed = 0
     with (
         growing_file(out, overwrite=overwrite) as stream,
         progress("Predicting", len(files), shown=not stream.isatty()) as advance,
     ):
         write = FORMATS[format](stream, model.classes, files)
-        for prediction in model.predict_many(files, scheduler=scheduler):
+        for prediction in predictions:
             if format.startswith("dcase"):
                 prediction = replace(prediction, file=_name_in_dataset(str(prediction.file)))
             write(prediction)
@@ -69,11 +77,20 @@ def recordings(audio: Audio) -> list[str]:
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise UsageError("Give files or folders here. For an array, use the model's own methods.")
     found = find_audio(paths)
-    if found.passed_over:
-        log.info("Passed over %d files that are not audio.", found.passed_over)
+    if found.others:
+        log.info("%s", passed_over_text(found.others))
     if not found.files:
         raise AudioError(f"There are no recordings in {', '.join(map(str, paths))}.")
     return [str(file) for file in found.files]
+
+
+def _predictions(
+    model: Model, files: list[str], channel: Channel, scheduler: str | None
+) -> Iterator[Prediction]:
+    # A cluster's workers have a working folder of their own.
+    sources = [pick_channels(os.path.abspath(f) if scheduler else f, channel) for f in files]
+    made = model.predict_many(sources, scheduler=scheduler)
+    return (replace(each, file=file) for each, file in zip(made, files, strict=True))
 
 
 def _name_in_dataset(file: str) -> str:

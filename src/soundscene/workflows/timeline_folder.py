@@ -3,9 +3,11 @@
 The record tells a finished result from an outdated one, and both from one that a person changed.
 """
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,9 +16,18 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.audio import file_digest
 from soundscene.errors import AudioError, UsageError
-from soundscene.files import new_file, refuse_existing, writing
+from soundscene.files import (
+    below_one_folder,
+    new_file,
+    numbered_names,
+    refuse_existing,
+    stamp,
+    writing,
+)
 from soundscene.timeline import Segment, Timeline
 from soundscene.workflows.timelines import Job
+
+log = logging.getLogger(__name__)
 
 INDEX = "index.html"
 RECORDS = ".soundscene"
@@ -50,10 +61,11 @@ class ResultFolder:
         self.finished: set[str] = set()
         self.known: dict[str, Timeline] = {}
         # Taken before the work, so that a file which grows meanwhile is not taken for finished.
-        self._stamps = {file: _stamp(file) for file in job.starts}
+        self._stamps = {file: stamp(file) for file in job.starts}
         self._settings: dict[str, str] = {}
         if not (folder / RECORDS).is_dir():
             refuse_existing(folder / INDEX, overwrite=overwrite)
+        self.index = self._index_path()
         before = ""
         for file, start in job.starts.items():
             # Where files follow one another from a given start, each depends on those before it.
@@ -64,18 +76,21 @@ class ResultFolder:
         with writing(folder):
             (folder / RECORDS).mkdir(parents=True, exist_ok=True)
 
-    def store(self, timeline: Timeline, content: bytes) -> None:
+    def store(self, timeline: Timeline, content: bytes) -> Timeline:
+        """Returns the timeline, or a failed one if a person's file now stands in its way."""
         file = str(timeline.file)
-        result, stamp = self.results[file], self._stamps[file]
+        result, before = self.results[file], self._stamps[file]
         record = Record(
             settings=self._settings[file],
-            audio_stamp=stamp,
-            audio_digest=file_digest(file) if _stamp(file) == stamp else "",
+            audio_stamp=before,
+            audio_digest=file_digest(file) if stamp(file) == before else "",
             result_digest=xxh3_128_hexdigest(content),
             segments=timeline.segments,
             sample_rate=timeline.sample_rate,
             warning=timeline.warning,
         )
+        if self._is_foreign(result):
+            return replace(_kept(file, result), start_time=timeline.start_time)
         # In this order, a kill at any point leaves no result that lacks its own record.
         with writing(result):
             result.unlink(missing_ok=True)
@@ -83,6 +98,28 @@ class ResultFolder:
             draft.write_bytes(record.model_dump_json().encode())
         with new_file(result) as draft:
             draft.write_bytes(content)
+        return timeline
+
+    def store_index(self, content: bytes) -> Path:
+        """Returns where it went, which is beside an index that a person has changed."""
+        index = self._index_path()
+        with new_file(index, overwrite=True) as draft:
+            draft.write_bytes(content + _checksum_line(content))
+        if index.name != INDEX:
+            log.warning("%s may hold your own changes, so it is kept.", self._folder / INDEX)
+        return index
+
+    def _index_path(self) -> Path:
+        taken = {str(result).casefold() for result in self.results.values()}
+        names = numbered_names(self._folder / INDEX)
+        return next(n for n in names if str(n).casefold() not in taken and _is_free_for_index(n))
+
+    def _is_foreign(self, result: Path) -> bool:
+        """Whether something is there that is not as an earlier run left it."""
+        if not result.exists():
+            return False
+        record = self._record(result)
+        return not (record and result.is_file() and file_digest(result) == record.result_digest)
 
     def _inspect(self, file: str, overwrite: bool) -> None:
         result = self.results[file]
@@ -94,9 +131,8 @@ class ResultFolder:
             self.known[file] = Timeline(
                 file, record.segments, record.sample_rate, warning=record.warning
             )
-        elif not record or file_digest(result) != record.result_digest:
-            error = f"{result} may hold your own labels, so it is never replaced. Move it away."
-            self.known[file] = Timeline.failed(file, error)
+        elif self._is_foreign(result):
+            self.known[file] = _kept(file, result)
         elif not overwrite:
             raise UsageError(
                 f"{result} was made {change}. Choose another --out, or pass --overwrite."
@@ -115,7 +151,7 @@ class ResultFolder:
 
     def _settings_digest(self, file: str, clock: str) -> str:
         job = self._job
-        settings = job.model.identity, job.hop, job.scene_seconds, self._version
+        settings = job.model.identity, job.hop, job.scene_seconds, job.channel, self._version
         return xxh3_128_hexdigest(f"{settings} {clock} {os.path.abspath(file)!a}".encode())
 
     def _record(self, result: Path) -> Record | None:
@@ -129,20 +165,26 @@ class ResultFolder:
         return self._folder / RECORDS / f"{name}.json"
 
 
-def _stamp(file: str) -> list[int]:
-    """While this stays the same, a week of audio need not be read to see that it is unchanged."""
-    try:
-        found = os.stat(file)
-    except OSError:
-        return []
-    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+def _kept(file: str, result: Path) -> Timeline:
+    error = f"{result} may hold your own labels, so it is never replaced. Move it away."
+    return Timeline.failed(file, error)
+
+
+def _checksum_line(page: bytes) -> bytes:
+    """The index carries its own record, because it is written again on every run."""
+    return f"<!-- checksum {xxh3_128_hexdigest(page)} -->\n".encode()
+
+
+def _is_free_for_index(path: Path) -> bool:
+    if not path.is_file():
+        return not path.exists()
+    content, length = path.read_bytes(), len(_checksum_line(b""))
+    return content[-length:] == _checksum_line(content[:-length])
 
 
 def _result_names(files: Sequence[str], ending: str) -> list[str]:
     """In the recordings' own subfolders. `a.wav` beside `a.flac` keeps its ending."""
-    paths = [Path(os.path.abspath(file)) for file in files]
-    root = os.path.commonpath([path.parent for path in paths])
-    below = [path.relative_to(root) for path in paths]
+    below = [Path(name) for name in below_one_folder(files)[1]]
     stems = [str(path.with_suffix("")) for path in below]
     uses = Counter(stem.casefold() for stem in [*stems, Path(INDEX).stem])
     return [

@@ -8,16 +8,16 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from soundscene.audio import is_audio_name
-from soundscene.datasets import read_table
-from soundscene.errors import DatasetError, UsageError, suggestion
-from soundscene.files import PathLike, growing_file, new_file, refuse_existing
+from soundscene.audio import Channel
+from soundscene.errors import SoundsceneError, UsageError, suggestion
+from soundscene.files import PathLike, growing_file, new_file, numbered_names, relative_path, stamp
 from soundscene.model import ModelLike, load
 from soundscene.progress import progress
 from soundscene.reports.timelines import FORMATS, gap_text
 from soundscene.timeline import Survey, Timeline
 from soundscene.workflows.predicting import Audio
-from soundscene.workflows.timeline_folder import ENDINGS, INDEX, ResultFolder
+from soundscene.workflows.results import check_result_file
+from soundscene.workflows.timeline_folder import ENDINGS, ResultFolder
 from soundscene.workflows.timelines import Job
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ def write_timelines(
     out: PathLike | None = None,
     *,
     format: str | None = None,
+    channel: Channel = None,
     hop: float | None = None,
     scene_seconds: float | None = None,
     start: datetime | str | None = None,
@@ -52,8 +53,9 @@ def write_timelines(
     format = format or (ending if ending in ENDINGS else "table")
     if format not in ENDINGS:
         raise UsageError(f"There is no format {format}. {suggestion(format, ENDINGS)}")
+    before = [] if out is None else stamp(out)
     model = load(model, threads=threads)
-    job = Job.plan(model, named, hop, scene_seconds, start, timezone, scheduler)
+    job = Job.plan(model, named, hop, scene_seconds, start, timezone, scheduler, channel)
     path = None if out is None else Path(out)
     if path and to_folder:
         return _write_folder(job, path, format, overwrite)
@@ -63,9 +65,12 @@ def write_timelines(
             "Name a folder: --out timelines/"
         )
     if path:
-        _check_file(path, overwrite)
-    write = _write_whole if format in ONE_RECORDING_EACH else _write_growing
-    return write(job, path, format)
+        # --overwrite speaks of the file that was there when it was typed.
+        overwrite = overwrite and (stamp(path) == before or not path.is_file())
+        check_result_file(path, overwrite=overwrite)
+    if format in ONE_RECORDING_EACH:
+        return _write_whole(job, path, format, before)
+    return _write_growing(job, path, format, overwrite)
 
 
 def _is_folder(out: PathLike, for_many: bool) -> bool:
@@ -74,27 +79,9 @@ def _is_folder(out: PathLike, for_many: bool) -> bool:
     return os.fspath(out).endswith(("/", os.sep)) or (for_many and not Path(out).suffix)
 
 
-def _check_file(path: Path, overwrite: bool) -> None:
-    if is_audio_name(path):
-        raise UsageError(f"--out {path} is the name of a recording. Name a table or a page.")
-    refuse_existing(path, overwrite=overwrite)
-    if path.is_file() and _may_hold_reviews(path):
-        raise UsageError(f"{path} holds reviewed rows, which are never replaced. Move it first.")
-
-
-def _may_hold_reviews(path: Path) -> bool:
-    try:
-        table = read_table(path, {"reviewed": ("reviewed",)}, required=["reviewed"])
-        return any(table.cells("reviewed"))
-    except DatasetError:
-        # A table that has that column, but cannot be read, was saved by someone's spreadsheet.
-        with path.open("rb") as file:
-            return b"reviewed" in file.readline(1000).replace(b"\0", b"").lower()
-
-
-def _write_growing(job: Job, path: Path | None, format: str) -> Survey:
+def _write_growing(job: Job, path: Path | None, format: str, overwrite: bool) -> Survey:
     survey = Survey()
-    with growing_file(path, overwrite=True) as stream:
+    with growing_file(path, overwrite=overwrite) as stream:
         write = FORMATS[format](stream, job.model.classes)
         for timeline in _followed(job, job.run(), shown=not stream.isatty()):
             if (gap := survey.add(timeline)) and format == "table":
@@ -104,13 +91,21 @@ def _write_growing(job: Job, path: Path | None, format: str) -> Survey:
     return survey
 
 
-def _write_whole(job: Job, path: Path | None, format: str) -> Survey:
+def _write_whole(job: Job, path: Path | None, format: str, before: list[int]) -> Survey:
+    """`before` is the stamp of the file that may be replaced."""
     survey = Survey()
     [timeline] = _followed(job, job.run(detail=format == "html"), shown=False)
     survey.add(timeline)
     if timeline.error:
         return survey
     content = _rendered(job, timeline, path, format, index=None)
+    if path and path.is_file() and stamp(path) != before:
+        spare = next(name for name in numbered_names(path) if not name.exists())
+        with new_file(spare) as draft:
+            draft.write_bytes(content)
+        raise SoundsceneError(
+            f"{path} was written while this ran, so it is kept. The new result is in {spare}."
+        )
     if path:
         with new_file(path, overwrite=True) as draft:
             draft.write_bytes(content)
@@ -126,15 +121,13 @@ def _write_folder(job: Job, path: Path, format: str, overwrite: bool) -> Survey:
     folder = ResultFolder(job, path, format, overwrite=overwrite)
     survey = Survey(reused=len(folder.finished))
     for timeline in _followed(job, job.run(detail=format == "html", known=folder.known)):
-        survey.add(timeline)
         file = str(timeline.file)
         if not (timeline.error or file in folder.finished):
-            content = _rendered(job, timeline, folder.results[file], format, index=path / INDEX)
-            folder.store(timeline, content)
-    page = index_page(survey, job.model, path / INDEX, folder.results)
-    with new_file(path / INDEX, overwrite=True) as draft:
-        draft.write_bytes(_encoded(page))
-    log.info("Open %s.", path / INDEX)
+            content = _rendered(job, timeline, folder.results[file], format, index=folder.index)
+            timeline = folder.store(timeline, content)
+        survey.add(timeline)
+    page = index_page(survey, job.model, folder.index, folder.results)
+    log.info("Open %s.", folder.store_index(_encoded(page)))
     return survey
 
 
@@ -154,7 +147,7 @@ def _rendered(
     if format == "html":
         from soundscene.reports.timeline_page import timeline_page
 
-        return _encoded(timeline_page(timeline, job.model, path, index=index))
+        return _encoded(timeline_page(timeline, job.model, path, index=index, channel=job.channel))
     text = io.StringIO()
     write = FORMATS[format](text, job.model.classes)
     write(_as_dataset(timeline, path) if format == "csv" else timeline)
@@ -170,5 +163,4 @@ def _as_dataset(timeline: Timeline, table: Path | None) -> Timeline:
     file = str(timeline.file)
     if table is None or os.path.isabs(file):
         return timeline
-    folder = os.path.realpath(table.parent)
-    return replace(timeline, file=Path(os.path.relpath(file, folder)).as_posix())
+    return replace(timeline, file=relative_path(file, os.path.realpath(table.parent)))

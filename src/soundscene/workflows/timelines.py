@@ -6,12 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import partial
 
-from soundscene.audio import open_audio
+from soundscene.audio import Channel, read_metadata
+from soundscene.audio.channels import channel_rows
 from soundscene.errors import AudioError
 from soundscene.model import Model, ModelLike, load
 from soundscene.parallel import ordered_map
 from soundscene.timeline import Timeline, make_timeline
-from soundscene.timeline.clock import Start, given_start, instant, parse_zone, recorded_start
+from soundscene.timeline.clock import (
+    Start,
+    given_start,
+    in_zone,
+    instant,
+    parse_zone,
+    written_start,
+)
 from soundscene.timeline.listener import checked_settings
 from soundscene.workflows.predicting import Audio, recordings
 
@@ -24,6 +32,7 @@ class Job:
     hop: float
     scene_seconds: float
     scheduler: str | None
+    channel: tuple[int, ...]
 
     @classmethod
     def plan(
@@ -35,13 +44,17 @@ class Job:
         start: datetime | str | None,
         timezone: tzinfo | str | None,
         scheduler: str | None,
+        channel: Channel = None,
     ) -> "Job":
         hop, scene_seconds = checked_settings(model, hop, scene_seconds)
         zone = parse_zone(timezone)
         given = None if start is None else given_start(start, zone)
-        starts = {file: _recorded_start(file, zone) for file in recordings(audio)}
+        picked = tuple(row + 1 for row in channel_rows(channel))
+        files = recordings(audio)
+        written = (written_start(_tags(file), file, zoned=zone is not None) for file in files)
+        starts = dict(zip(files, in_zone(written, zone), strict=True))
         in_order = dict(sorted(starts.items(), key=lambda pair: _clock_order(pair[1])))
-        return cls(model, in_order, given, hop, scene_seconds, scheduler)
+        return cls(model, in_order, given, hop, scene_seconds, scheduler, picked)
 
     def run(
         self, *, detail: bool = False, known: Mapping[str, Timeline] | None = None
@@ -50,19 +63,20 @@ class Job:
         known = known or {}
         new = [file for file in self.starts if file not in known]
         across, within = (1, self.model.threads) if len(new) < 2 else (self.model.threads, 1)
-        work = partial(_make, self.model, self.hop, self.scene_seconds, detail, within)
+        work = partial(
+            _make, self.model, self.hop, self.scene_seconds, self.channel, detail, within
+        )
         # A cluster's workers have a working folder of their own.
         paths = map(os.path.abspath, new) if self.scheduler else new
         made = ordered_map(work, paths, threads=across, scheduler=self.scheduler)
         given = self.given
         for file, start in self.starts.items():
             timeline = known[file] if file in known else next(made)
-            time, source = given or start
-            timeline = replace(timeline, file=file, start_time=time, clock=source)
+            timeline = replace(timeline, file=file).starting(given or start)
             if given:
                 # Nobody knows how long a failed file is, nor so when those after it began.
                 ended = None if timeline.error else timeline.time_at(timeline.seconds)
-                given = Start(ended, source if ended else None)
+                given = Start(ended, given.source if ended else None)
             yield timeline
         # Lets the executor close, and a cluster's client with it.
         next(made, None)
@@ -72,6 +86,7 @@ def timelines(
     model: ModelLike,
     audio: Audio,
     *,
+    channel: Channel = None,
     hop: float | None = None,
     scene_seconds: float | None = None,
     start: datetime | str | None = None,
@@ -85,26 +100,37 @@ def timelines(
     are taken to follow one another from then on.
     """
     model = load(model, threads=threads)
-    return Job.plan(model, audio, hop, scene_seconds, start, timezone, scheduler).run()
+    return Job.plan(model, audio, hop, scene_seconds, start, timezone, scheduler, channel).run()
 
 
 def _make(
-    model: Model, hop: float, scene_seconds: float, detail: bool, threads: int, file: str
+    model: Model,
+    hop: float,
+    scene_seconds: float,
+    channel: Channel,
+    detail: bool,
+    threads: int,
+    file: str,
 ) -> Timeline:
     try:
         return make_timeline(
-            model, file, hop=hop, scene_seconds=scene_seconds, detail=detail, threads=threads
+            model,
+            file,
+            channel=channel,
+            hop=hop,
+            scene_seconds=scene_seconds,
+            detail=detail,
+            threads=threads,
         )
     except AudioError as error:
         return Timeline.failed(file, str(error))
 
 
-def _recorded_start(file: str, zone: tzinfo | None) -> Start:
+def _tags(file: str) -> dict[str, str]:
     try:
-        with open_audio(file) as recording:
-            return recorded_start(recording.metadata, file, zone)
+        return read_metadata(file)
     except AudioError:  # It will fail again in its turn, and be reported then.
-        return recorded_start({}, file, zone)
+        return {}
 
 
 def _clock_order(start: Start) -> float:
