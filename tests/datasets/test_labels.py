@@ -65,6 +65,7 @@ def test_what_is_no_map_is_wrong_usage(relabel):
         ("city_center", "city center"),
         ("city_center", "City-Center"),
         ("park", "park."),
+        ("park", "ｐａｒｋ"),
         ("park", "park\u200b"),
         ("cafe_restaurant", "cafe/restaurant"),
         ("zone_1", "zone 1"),

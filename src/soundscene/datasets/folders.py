@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from soundscene.audio import find_audio, is_audio_name
@@ -26,7 +26,8 @@ _NO_CLASS = re.compile(
 
 
 def read_folder(root: Path) -> Listing:
-    audio = find_audio([root]).files
+    found = find_audio([root])
+    audio = found.files
     # What is found but is not audio is a folder that cannot be listed: trying raises the cause.
     folders = {root, *(path.parent if is_audio_name(path) else path for path in audio)}
     texts = sorted(text for folder in folders for text in _files(folder, ".txt"))
@@ -45,7 +46,7 @@ def read_folder(root: Path) -> Listing:
     used = {clip.name for clip in clips}
     unlabelled = [path for path in audio if path.relative_to(root).as_posix() not in used]
     log_passed_over("recordings without a label", unlabelled, logging.WARNING)
-    others = sorted(set(_everything(root, folders)) - {*audio, *label_files})
+    others = sorted(set(found.others) - set(label_files))
     return Listing(clips, passed_over=tuple(map(str, others)))
 
 
@@ -60,18 +61,6 @@ def log_passed_over(what: str, files: Sequence[PathLike], level: int = logging.I
         names = ", ".join(map(str, files[:NAMES_LOGGED]))
         more = " and more, which `soundscene check` lists" if len(files) > NAMES_LOGGED else ""
         log.log(level, "Passed over %d %s: %s%s.", len(files), what, names, more)
-
-
-def _everything(root: Path, with_audio: set[Path]) -> Iterator[Path]:
-    """Every file. A hidden folder is one thing, and a link is followed if it leads to audio."""
-    leading = {above for folder in with_audio for above in (folder, *folder.parents)}
-    waiting = [root]
-    while waiting:
-        for path in waiting.pop().iterdir():
-            if path in leading or (path.is_dir() and not path.is_symlink() and path.name[0] != "."):
-                waiting.append(path)
-            else:
-                yield path
 
 
 def _files(folder: Path, *suffixes: str) -> list[Path]:

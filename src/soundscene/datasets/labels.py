@@ -45,7 +45,8 @@ def respellings(labels: Iterable[str], key: Callable[[str], str] = label_key) ->
 
     def rank(label: str) -> tuple[int, bool, bool, str]:
         # The later in sorted order is the one in lower case.
-        return counts[label], tidy[label][-1:].isalnum(), label.isprintable(), tidy[label]
+        is_plain = label.isprintable() and unicodedata.is_normalized("NFKC", tidy[label])
+        return counts[label], tidy[label][-1:].isalnum(), is_plain, tidy[label]
 
     chosen = {key(label): tidy[label] for label in sorted(counts, key=rank)}
     return {label: new for label in counts if (new := chosen[key(label)]) != label}
