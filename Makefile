@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 
 .PHONY: demo test test-all lint
 
-demo: $(VENV)/.train
+demo: $(VENV)/.base
 	$(BIN)/soundscene demo --overwrite
 
 test: $(VENV)/.dev
@@ -19,10 +19,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One stamp for each extra that has been installed.
-$(VENV)/.train $(VENV)/.dev: pyproject.toml constraints.txt
+# One stamp for the base install, and one for all that development needs.
+$(VENV)/.dev: EXTRAS = [dev]
+$(VENV)/.base $(VENV)/.dev: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(subst .,,$(@F))]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
 	touch $@
 
 examples/browser/node_modules: examples/browser/package.json

@@ -16,14 +16,14 @@ from torch.utils.data import DataLoader
 
 from soundscene import load_dataset, load_system
 from soundscene.training import batches as batches_module
-from soundscene.training.batches import Batches
+from soundscene.training.neural.batches import Batches
 from soundscene.training.cache import FeatureCache
-from soundscene.training.hardware import launch
-from soundscene.training.loop import Trainer
+from soundscene.training.neural.hardware import launch
+from soundscene.training.neural.loop import Trainer
 from soundscene.training.networks import build_network
 from soundscene.training.networks.inputs import Deltas
 from soundscene.training.preparation import prepare
-from soundscene.training.sampling import crop_frames
+from soundscene.training.neural.sampling import crop_frames
 
 SYSTEMS = ["mars-type1-mono", "mars-type2-mono", "cau-deltas-resnet"]
 DISTINCT_CLIPS = 64

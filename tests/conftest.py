@@ -51,6 +51,25 @@ def _own_cache(made_once):
     os.environ["SOUNDSCENE_CACHE"] = str(made_once("cache", Path.mkdir))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def encoders(made_once):
+    """A folder in which `mn04` has random weights, so that no test downloads it."""
+
+    def make(folder):
+        from mobilenet import save_random_mobilenet
+
+        folder.mkdir()
+        save_random_mobilenet(folder / "mn04_as_mAP_432.pt", width=0.4)
+
+    os.environ["SOUNDSCENE_ENCODERS"] = str(folder := made_once("encoders", make))
+    return folder
+
+
+@pytest.fixture
+def real_encoder(real_data, monkeypatch):
+    monkeypatch.setenv("SOUNDSCENE_ENCODERS", str(real_data / "encoder"))
+
+
 @pytest.fixture(scope="session")
 def scenes(made_once):
     """Synthetic forest, rain and street in 2 s stereo clips, two to a location. Do not change it.
@@ -77,7 +96,7 @@ def scenes(made_once):
 
 @pytest.fixture(scope="session")
 def model_folder(made_once, scenes):
-    """The default system, trained on `scenes`. Do not change it."""
+    """`compact`, trained on `scenes`. Do not change it."""
     import soundscene
 
     return made_once("model", lambda out: soundscene.train(scenes, out, epochs=25, threads=1))
@@ -88,6 +107,15 @@ def model(model_folder):
     import soundscene
 
     return soundscene.load(model_folder, threads=1)
+
+
+@pytest.fixture(scope="session")
+def pretrained(made_once, scenes):
+    """The default system, trained on `scenes`. Do not change it."""
+    import soundscene
+
+    folder = made_once("pretrained", lambda out: soundscene.train(scenes, out, threads=1))
+    return soundscene.load(folder, threads=1)
 
 
 @pytest.fixture(scope="session")

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from soundscene.datasets import check, fetch, load_dataset
     from soundscene.deploy import export, info
     from soundscene.evaluation import Evaluation, evaluate, score
-    from soundscene.model import Model, Prediction, load
+    from soundscene.model import Embeddings, Model, Prediction, load
     from soundscene.reports.evaluation_page import write_report
     from soundscene.systems import list_systems, load_system
     from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
     from soundscene.training import train
     from soundscene.workflows.comparing import compare
     from soundscene.workflows.demo import demo
+    from soundscene.workflows.embedding import write_embeddings
     from soundscene.workflows.ensembling import ensemble
     from soundscene.workflows.predicting import predict, write_predictions
     from soundscene.workflows.timeline_output import write_timelines
@@ -36,6 +37,8 @@ _HOMES = {
     "Evaluation": "evaluation",
     "evaluate": "evaluation",
     "score": "evaluation",
+    "Embeddings": "model",
+    "write_embeddings": "workflows.embedding",
     "Model": "model",
     "Prediction": "model",
     "load": "model",
@@ -61,6 +64,7 @@ _HOMES = {
 __all__ = [
     "AudioError",
     "DatasetError",
+    "Embeddings",
     "Evaluation",
     "Listener",
     "Model",
@@ -89,6 +93,7 @@ __all__ = [
     "score",
     "timelines",
     "train",
+    "write_embeddings",
     "write_predictions",
     "write_report",
     "write_timelines",

@@ -14,7 +14,7 @@ from soundscene.model.network import network_input
 from soundscene.model.spec import Member, ModelSpec, Origin
 from soundscene.systems import System, list_systems, load_system
 from soundscene.training.networks import build_network, count_parameters
-from soundscene.training.onnx_export import to_onnx
+from soundscene.training.neural.onnx_export import to_onnx
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 CLASSES = ("forest", "rain", "street")

@@ -13,7 +13,7 @@ from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.layers import Layer, Stored, count_layers
 from soundscene.features import Plane
 from soundscene.model import join
-from soundscene.training.onnx_export import to_onnx
+from soundscene.training.neural.onnx_export import to_onnx
 
 
 def pytorch_counts(network, planes):

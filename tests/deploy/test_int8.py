@@ -10,7 +10,7 @@ from soundscene.deploy.graphs import constants, read_graph
 from soundscene.deploy.int8 import quantise
 from soundscene.deploy.layers import count_layers
 from soundscene.model.network import Network
-from soundscene.training.onnx_export import to_onnx
+from soundscene.training.neural.onnx_export import to_onnx
 
 
 def relative_error(large, small, inputs):

@@ -4,7 +4,7 @@ import torch
 from scipy import signal
 
 from soundscene import load_system
-from soundscene.training.augmentation import through_random_devices
+from soundscene.training.neural.augmentation import through_random_devices
 from soundscene.training.networks.compact import cut_pieces
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 

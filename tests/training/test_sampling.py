@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from soundscene import load_dataset, load_system
-from soundscene.training.augmentation import augment
-from soundscene.training.batches import Batches, Request
+from soundscene.training.neural.augmentation import augment
+from soundscene.training.neural.batches import Batches, Request
 from soundscene.training.cache import FeatureCache
 from soundscene.training.preparation import prepare
-from soundscene.training.sampling import crop_frames, epoch_requests
+from soundscene.training.neural.sampling import crop_frames, epoch_requests
 
 
 def batches_of(clips, system):

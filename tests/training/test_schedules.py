@@ -2,7 +2,7 @@ import pytest
 
 from soundscene import load_system
 from soundscene.model.spec import Epoch
-from soundscene.training.schedules import epoch_count, kept_epoch, learning_rate, should_stop
+from soundscene.training.neural.schedules import epoch_count, kept_epoch, learning_rate, should_stop
 
 MARS, CAU = load_system("mars-type1-ms").training, load_system("cau-hpss-cnn").training
 COMPACT = load_system("compact").training

@@ -13,6 +13,8 @@ Channel = int | Sequence[int] | None
 
 # One step of 16-bit audio is -90.3 dBFS, and its dither -96. Quiet real scenes reach -73.
 SILENT_POWER = 10 ** (-90 / 10)
+FAINTEST_POWER = 10 ** (-135 / 10)  # a few steps of 24-bit audio
+HISS_CHANGE = 0.5  # The steps of white noise have twice its power, and a scene's a tenth or less.
 DEAD_RATIO = 10 ** (-40 / 10)
 INVERTED_RATIO = 10 ** (-10 / 10)
 
@@ -20,6 +22,13 @@ INVERTED_RATIO = 10 ** (-10 / 10)
 def channel_powers(samples: np.ndarray) -> np.ndarray:
     """The mean square of each channel about its mean: a constant offset is not sound."""
     return np.array([_centred(channel)[2] for channel in samples])
+
+
+def is_faint_sound(channel: np.ndarray) -> bool:
+    """Whether a channel below `SILENT_POWER` is a recording turned down, in floats or 24 bits."""
+    power, change = channel_powers(np.stack([channel[1:], np.diff(channel)]))
+    in_16_bits = np.array_equal(channel * 32768, np.rint(channel * 32768))
+    return bool(power >= FAINTEST_POWER and change < HISS_CHANGE * power and not in_16_bits)
 
 
 def channel_rows(channel: Channel) -> list[int]:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from soundscene.audio.channels import SILENT_POWER, channel_powers, heard_channels
+from soundscene.audio.channels import SILENT_POWER, channel_powers, heard_channels, is_faint_sound
 from soundscene.audio.decoder import duration
 from soundscene.audio.recording import Recording
 from soundscene.audio.samples import ARRAY_NAME, checked_rate
@@ -19,6 +19,7 @@ MIN_HOP_SECONDS = 0.001
 MAX_SPAN_SECONDS = 1e9
 SLIVER_SECONDS, SLIVER_SHARE = 0.1, 0.05
 OVERRUN_SECONDS = 0.5  # A span may pass the end by this much, because tables round their times.
+MUTE_SECONDS, MUTE_RATIO = 0.01, 1e-4  # of the window's power
 FLOOR_DB = -150.0
 
 
@@ -40,10 +41,27 @@ class Window:
         """The RMS level of the channels together in dBFS, without any constant offset."""
         return 10 * math.log10(max(self._powers.mean(), 10 ** (FLOOR_DB / 10)))
 
-    @property
+    @cached_property
     def silent(self) -> bool:
         """Whether no channel holds more than a constant or the dither of 16-bit audio."""
+        return self.faint and not any(map(is_faint_sound, self.samples))
+
+    @property
+    def faint(self) -> bool:
+        """Whether every channel is below one step of 16-bit audio."""
         return bool(self._powers.max() < SILENT_POWER)
+
+    def without_mutes(self) -> "Window":
+        """The same length, with what is left after any stretches of digital silence repeated."""
+        size = round(MUTE_SECONDS * self.sample_rate)
+        channels, frames = self.samples.shape
+        blocks = self.samples[:, : frames // size * size].reshape(channels, -1, size)
+        powers = np.vecdot(blocks, blocks).mean(axis=0) / size
+        sounding = powers >= min(SILENT_POWER, MUTE_RATIO * powers.mean())
+        if sounding.all():
+            return self
+        rest = blocks[:, sounding].reshape(channels, -1)
+        return replace(self, samples=rest.take(np.arange(frames), axis=1, mode="wrap"))
 
     @cached_property
     def _powers(self) -> np.ndarray:

@@ -27,6 +27,7 @@ for command in (
     data.check,
     training.train,
     predicting.predict,
+    predicting.embed,
     evaluating.evaluate,
     evaluating.score,
     training.compare,

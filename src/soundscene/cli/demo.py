@@ -26,7 +26,7 @@ def demo(
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train on synthetic scenes, and end with the page of a walk, in about a minute.
+    """Train on synthetic scenes, and end with the page of a walk.
 
     Example: soundscene demo --out demo/
     """

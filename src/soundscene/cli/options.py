@@ -27,7 +27,9 @@ Fold = Annotated[int | None, Option(metavar="K", help="The fold that is held out
 Relabel = Annotated[
     str | None, Option(metavar="MAP", help="Merge labels: tau3, or a table of old and new names.")
 ]
-Epochs = Annotated[int | None, Option(min=1, metavar="N", help="In place of the system's number.")]
+Epochs = Annotated[
+    int | None, Option(min=1, metavar="N", help="For a network, in place of its own number.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting; `systems NAME` lists them."),
@@ -36,7 +38,7 @@ TrainOn = Annotated[
     Literal["train", "train+validation", "all"] | None,
     Option(
         help="After validating, train again with the validation clips too, or on every clip. "
-        "By default train+validation for compact, and train for the papers' systems."
+        "By default train for the papers' systems, and train+validation for the others."
     ),
 ]
 SkipUnreadable = Annotated[

@@ -48,3 +48,26 @@ def predict(
         overwrite=overwrite,
     ):
         raise typer.Exit(1)
+
+
+def embed(
+    model: ModelFolder,
+    audio: Audio,
+    out: Annotated[Path, Option(metavar="FILE.npz", help="The NumPy archive to write.")],
+    hop: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between windows; a whole window by default.")
+    ] = None,
+    channel: Channels = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a vector for each window of each recording, to cluster, search or learn from.
+
+    Example: soundscene embed model/ recordings/ --out vectors.npz
+    """
+    from soundscene.workflows.embedding import write_embeddings
+
+    if write_embeddings(
+        model, audio, out, hop=hop, channel=channel, threads=threads, overwrite=overwrite
+    ):
+        raise typer.Exit(1)

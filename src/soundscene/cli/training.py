@@ -40,7 +40,10 @@ def train(
     out: options.OutModel,
     system: Annotated[
         str | None,
-        Option(metavar="NAME|FILE.toml", help="By default compact, or the system of --init."),
+        Option(
+            metavar="NAME|FILE.toml",
+            help="By default pretrained, or compact with --epochs, or that of --init.",
+        ),
     ] = None,
     epochs: options.Epochs = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the split and the weights.")] = 0,
@@ -48,8 +51,11 @@ def train(
     train_on: options.TrainOn = None,
     settings: options.Settings = None,
     init: Annotated[
-        Path | None, Option(metavar="MODEL", help="Start from this model's weights.")
+        Path | None, Option(metavar="MODEL", help="Go on from what this model has learnt.")
     ] = None,
+    drop_classes: Annotated[
+        bool, Option("--drop-classes", help="Leave out the classes of --init that DATA lacks.")
+    ] = False,
     teacher: Annotated[
         Path | None, Option(metavar="MODEL", help="Learn from this model's scores too.")
     ] = None,
@@ -76,6 +82,7 @@ def train(
         train_on=train_on,
         settings=parse_settings(settings or ()),
         init=init,
+        drop_classes=drop_classes,
         teacher=teacher,
         relabel=relabel,
         skip_unreadable=skip_unreadable,
@@ -110,7 +117,7 @@ def compare(
 ) -> None:
     """Train and evaluate systems side by side. If it is stopped, the same command carries on.
 
-    Example: soundscene compare recordings/ compact mars-type2-mono --out runs/ --seeds 3
+    Example: soundscene compare recordings/ pretrained compact mars-type2-mono --out runs/ --seeds 3
     """
     from soundscene.reports.comparison import comparison_text
     from soundscene.systems import parse_settings

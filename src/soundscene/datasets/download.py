@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from soundscene.datasets.tau import SETS
-from soundscene.datasets.transfer import TransferError, download_file, has_checksum, read_url
+from soundscene.download import TransferError, download_file, has_checksum, read_url
 from soundscene.errors import DatasetError, SoundsceneError, UsageError, suggestion
 from soundscene.files import PathLike, new_file, writing
 from soundscene.progress import progress

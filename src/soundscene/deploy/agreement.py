@@ -10,8 +10,8 @@ from soundscene.audio import Window, resample
 from soundscene.deploy.waveform import STATUSES
 from soundscene.deploy.windows import intake
 from soundscene.evaluation import Outcome
+from soundscene.graphs.runtime import Runner
 from soundscene.model import Model
-from soundscene.model.network import open_session
 
 
 class Said(NamedTuple):
@@ -47,10 +47,10 @@ class Agreement:
 
 class WaveformRunner:
     def __init__(self, graph: bytes, threads: int) -> None:
-        self._session = open_session(graph, threads)
+        self._run, self._threads = Runner(graph, "waveform.onnx", ["scores", "status"]), threads
 
     def __call__(self, samples: np.ndarray) -> Said:
-        scores, status = self._session.run(["scores", "status"], {"samples": samples})
+        scores, status = self._run({"samples": samples}, threads=self._threads)
         return Said(scores, STATUSES[status])
 
 

@@ -25,15 +25,17 @@ class Verdict:
     name: str
     passed: bool
     limits: list[Limit]
+    advice: str = ""  # if it has not passed
 
     @property
     def failures(self) -> list[str]:
-        return [
+        faults = [
             f"Over the {self.name} budget by {limit.over:,} {limit.what}: "
             f"{limit.used:,}, where {limit.allowed:,} are allowed."
             for limit in self.limits
             if limit.over
         ]
+        return [*faults, self.advice] if self.advice else faults
 
 
 def _each(count: Callable[[Stored], int]) -> Count:
@@ -73,11 +75,12 @@ def check_budget_name(name: str | None) -> None:
         raise UsageError(f"There is no budget {name}. {suggestion(name, BUDGETS)}")
 
 
-def judge(layers: Sequence[Layer], name: str) -> Verdict:
+def judge(layers: Sequence[Layer], name: str, *, advice: str = "") -> Verdict:
     if hidden := sorted({layer.operator for layer in layers} & UNCOUNTABLE):
         raise UsageError(
             f"The network uses {' and '.join(hidden)}, whose cost cannot be counted, so it cannot "
             "be held to a budget. Build it from convolutions and matrix products."
         )
     limits = [Limit(what, sum(map(count, layers)), most) for what, count, most in BUDGETS[name]]
-    return Verdict(name, not any(limit.over for limit in limits), limits)
+    passed = not any(limit.over for limit in limits)
+    return Verdict(name, passed, limits, "" if passed else advice)

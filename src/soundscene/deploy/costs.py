@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from soundscene.deploy.budgets import Verdict, check_budget_name, judge
-from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.layers import Layer, count_layers
 from soundscene.deploy.windows import generated_windows
+from soundscene.graphs.editing import read_graph
+from soundscene.graphs.runtime import Runner
 from soundscene.model import Model, ModelLike, load
-from soundscene.model.network import Network
 from soundscene.model.spec import ModelSpec
 
 TIMING_SECONDS = 0.5
@@ -70,10 +70,11 @@ def info(
     model = load(model, threads=threads)
     layers = []
     for member, files in zip(model.spec.members, model.files, strict=True):
-        plane = member.planes[0]
-        second = np.zeros((1, len(member.planes), plane.bands, plane.frames(1.0)), np.float32)
+        second = {
+            name: np.zeros((1, *i.shape(1.0)), np.float32) for name, i in member.inputs.items()
+        }
         network = read_graph(files["network"], member.name)
-        Network(files["network"], member.name)(second)  # A broken graph gets its usual message.
+        Runner(files["network"], member.name, ["logits"])(second)  # A broken one says so itself.
         layers += count_layers(network, second, member.name)
     return Info(
         classes=model.classes,
@@ -82,9 +83,19 @@ def info(
         macs_per_second=sum(layer.macs for layer in layers),
         familiarity_bytes=sum(a.nbytes for each in model.familiarities for a in astuple(each)),
         latency=_time(model) if latency else None,
-        budget=judge(layers, budget) if budget else None,
+        budget=judge(layers, budget, advice=_advice(model)) if budget else None,
         layers=layers,
         spec=model.spec,
+    )
+
+
+def _advice(model: Model) -> str:
+    """What to do with a model that is over its budget."""
+    if [member.name for member in model.spec.members] == ["compact"]:
+        return "" if model.spec.members[0].precision == "int8" else "Export it with --int8."
+    return (
+        "To distil it into a model that fits, run `soundscene train DATA --system compact "
+        f"--teacher {model.folder or 'MODEL'} --out small/`, and export that with --int8."
     )
 
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from soundscene.audio import Window, write_wav
+from soundscene.cache import Cache
 from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, spelled_like
 from soundscene.deploy import agreement
 from soundscene.deploy.agreement import Agreement, WaveformRunner
@@ -90,7 +91,8 @@ def export(
     manifest = None if data is None else _dataset(old, data, relabel)
     notes: list[str] = []
     if int8 and manifest:
-        new, old, notes = quantise_model(old, manifest)
+        with Cache().trimmed_after():
+            new, old, notes = quantise_model(old, manifest)
 
     costs = info(new, budget=budget, latency=False)
     if costs.budget and not costs.budget.passed:

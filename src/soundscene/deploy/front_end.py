@@ -1,4 +1,4 @@
-"""`features.make_planes` and the rules of `audio.channels`, as ONNX operators.
+"""`features.make_inputs` and the rules of `audio.channels`, as ONNX operators.
 
 Matrices are built inside the graph from a few stored numbers. A runtime does that once as it
 loads the file, which stays small.
@@ -8,38 +8,97 @@ from math import gcd, isqrt
 
 import numpy as np
 
-from soundscene.audio.channels import DEAD_RATIO, INVERTED_RATIO, SILENT_POWER
-from soundscene.deploy.builder import Builder, Value
+from soundscene.audio.channels import (
+    DEAD_RATIO,
+    FAINTEST_POWER,
+    HISS_CHANGE,
+    INVERTED_RATIO,
+    SILENT_POWER,
+)
+from soundscene.audio.windows import MUTE_RATIO, MUTE_SECONDS
+from soundscene.deploy.resampling import resampled
 from soundscene.errors import UsageError
-from soundscene.features import Plane
-from soundscene.features.front_end import SMALLEST_PEAK, VIEWS
+from soundscene.features import Input, Plane, Planes
+from soundscene.features.front_end import SMALLEST_PEAK, SMALLEST_POWER, VIEWS
+from soundscene.features.inputs import SAMPLES_RMS
 from soundscene.features.plane import mel_filterbank, stft_window
-from soundscene.model.network import SHORTEST_INPUT_SECONDS
+from soundscene.graphs.builder import Builder, Value
 
 LONGEST_FFT_STAGE = 512
 
 
-def is_silent(g: Builder, samples: Value) -> Value:
-    return g.Less(g.Max(*(_power(g, each) for each in _channels(g, samples))), SILENT_POWER)
+def is_silent(g: Builder, samples: Value, *, hears_level: bool) -> Value:
+    channels = _channels(g, samples)
+    faint = g.Less(g.Max(*(_power(g, each) for each in channels)), SILENT_POWER)
+    if hears_level:
+        return faint
+    return g.And(faint, g.Not(g.Or(*(_is_faint_sound(g, each) for each in channels))))
 
 
-def log_mel(g: Builder, samples: Value, plane: Plane) -> Value:
-    """(bands, frames) from (channels, samples) at the plane's own rate."""
-    left, right = _channels(g, samples)
-    if plane.view == "mono":
-        weights = _mono_weights(g, left, right)
-        signal = g.Add(g.Mul(left, g.Gather(weights, 0)), g.Mul(right, g.Gather(weights, 1)))
-    else:
-        signal = g.total([left, right], VIEWS[plane.view])
+def network_input(g: Builder, samples: Value, sample_rate: int, kind: Input) -> Value:
+    """A batch of one, from (channels, samples)."""
+    shortest = kind.shape(0)[-1]
+    samples = _without_mutes(g, samples, sample_rate) if kind.skip_mutes else samples
+    if isinstance(kind, Planes):
+        images = (_log_mel(g, samples, sample_rate, plane) for plane in kind.planes)
+        stack = (g.Unsqueeze(g.Transpose(_repeated(g, i, shortest)), [0, 1]) for i in images)
+        return g.Concat(*stack, axis=1)
+    signal = resampled(g, _view(g, samples, "mono"), sample_rate, kind.sample_rate)
+    signal = g.Sub(signal, g.ReduceMean(signal))
+    signal = g.Mul(signal, g.Div(SAMPLES_RMS, g.Sqrt(g.Max(_power(g, signal), SMALLEST_POWER))))
+    return g.Unsqueeze(g.Slice(_repeated(g, signal, shortest), [0], [kind.length or 2**62]), [0])
+
+
+def _is_faint_sound(g: Builder, channel: Value) -> Value:
+    power, steps = _power(g, channel), g.Mul(channel, 32768.0)
+    change = _power(g, g.Sub(g.Slice(channel, [1], [2**62]), g.Slice(channel, [0], [-1])))
+    finer = g.Greater(g.ReduceMax(g.Abs(g.Sub(steps, g.Round(steps))), keepdims=0), 0.0)
+    sound = g.And(g.Greater(power, FAINTEST_POWER), g.Less(change, g.Mul(power, HISS_CHANGE)))
+    return g.And(sound, finer)
+
+
+def _without_mutes(g: Builder, samples: Value, sample_rate: int) -> Value:
+    size, both = round(MUTE_SECONDS * sample_rate), g.Slice(samples, [0], [2])
+    frames = g.Shape(both, start=1)
+    blocks = g.Reshape(g.Slice(both, [0], g.Mul(g.Div(frames, size), size), [1]), [0, -1, size])
+    powers = g.ReduceMean(_square(g, blocks), axes=[0, 2], keepdims=0)
+    least = g.Min(g.Mul(g.ReduceMean(powers), MUTE_RATIO), SILENT_POWER)
+    sounding = g.GreaterOrEqual(powers, least)
+    rest = g.Reshape(g.Compress(blocks, sounding, axis=1), [0, -1])
+    left = g.Shape(rest, start=1)
+    repeats = g.Concat([1], g.Add(g.Div(frames, left), 1), axis=0)
+    intact = g.Equal(g.Div(left, size), g.Div(frames, size))
+    return g.Where(intact, both, g.Slice(g.Tile(rest, repeats), [0], frames, [1]))
+
+
+def _log_mel(g: Builder, samples: Value, sample_rate: int, plane: Plane) -> Value:
+    """(frames, bands)."""
+    signal = resampled(g, _view(g, samples, plane.view), sample_rate, plane.sample_rate)
+    if plane.pre_emphasis:
+        earlier = g.Mul(g.Slice(signal, [0], [-1]), plane.pre_emphasis)
+        signal = g.Sub(g.Slice(signal, [1], [2**62]), earlier)
     power, bins = _power_spectrum(g, _frames(g, signal, plane), plane.n_fft)
     mel = g.MatMul(power, _filterbank(g, plane, bins))
     if plane.gain == "peak":
-        peak = g.ReduceMax(g.Abs(g.Concat(left, right, axis=0)), keepdims=0)
+        peak = g.ReduceMax(g.Abs(g.Concat(*_channels(g, samples), axis=0)), keepdims=0)
         mel = g.Div(mel, _square(g, g.Max(peak, SMALLEST_PEAK)))
-    image = g.Log(g.Add(mel, float(plane.floor)))
-    frames = g.Gather(g.Shape(image), 0)
-    enough = g.Range(0, g.Max(frames, plane.frames(SHORTEST_INPUT_SECONDS)), 1)
-    return g.Transpose(g.Gather(image, g.Mod(enough, frames)))
+    if plane.gain == "level":
+        mel = g.Div(mel, g.Max(g.ReduceMean(g.ReduceMean(mel, axes=[1])), SMALLEST_POWER))
+    return g.Log(g.Add(mel, float(plane.floor)))
+
+
+def _view(g: Builder, samples: Value, view: str) -> Value:
+    left, right = _channels(g, samples)
+    if view != "mono":
+        return g.total([left, right], VIEWS[view])
+    weights = _mono_weights(g, left, right)
+    return g.Add(g.Mul(left, g.Gather(weights, 0)), g.Mul(right, g.Gather(weights, 1)))
+
+
+def _repeated(g: Builder, values: Value, at_least: int) -> Value:
+    """Along the first axis."""
+    steps = g.Gather(g.Shape(values), 0)
+    return g.Gather(values, g.Mod(g.Range(0, g.Max(steps, at_least), 1), steps))
 
 
 def _channels(g: Builder, samples: Value) -> tuple[Value, Value]:
@@ -78,7 +137,7 @@ def _frames(g: Builder, signal: Value, plane: Plane) -> Value:
     # Frames are gathered as runs of samples, which is far quicker than one sample at a time.
     run = gcd(plane.n_fft, plane.hop)
     hops = g.Div(g.Shape(signal), plane.hop)
-    padded = g.Pad(signal, [plane.n_fft // 2] * 2)
+    padded = g.Pad(signal, [plane.n_fft // 2] * 2, mode=plane.padding.replace("zeros", "constant"))
     runs = g.Reshape(g.Slice(padded, [0], g.Add(g.Mul(hops, plane.hop), plane.n_fft)), [-1, run])
     starts = g.Mul(g.Range(0, g.Add(g.Gather(hops, 0), 1), 1), plane.hop // run)
     wanted = g.Add(g.Unsqueeze(starts, [1]), g.Range(0, plane.n_fft // run, 1))

@@ -4,18 +4,21 @@ The convolutions and all that lies between them run on integers. What comes befo
 them costs little, and stays in floating point with only its dense weights stored as int8.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from soundscene.deploy.graphs import Probe, constants, drop_unused, own_inputs, set_constant
+from soundscene.graphs.editing import Probe, constants, drop_unused, own_inputs, set_constant
 
 BETWEEN_CONVOLUTIONS = {"Relu", "Clip", "MaxPool", "AveragePool", "Add", "Concat"}
 # Without VNNI, x86 adds pairs of products in 16 bits: 2 × 255 × 64 fits, and × 127 does not.
 KERNEL_STEPS = 64
+
+
+Feed = Mapping[str, np.ndarray]
 
 
 class Channels(NamedTuple):
@@ -26,8 +29,8 @@ class Channels(NamedTuple):
     mean: np.ndarray
 
 
-def quantise(network: onnx.ModelProto, inputs: Iterable[np.ndarray], threads: int) -> bytes:
-    """`inputs` are the stacked planes of the windows that set the ranges. Changes `network`."""
+def quantise(network: onnx.ModelProto, inputs: Iterable[Feed], threads: int) -> bytes:
+    """`inputs` are those of the windows that set the ranges. Changes `network`."""
     graph = network.graph
     own_inputs(graph, {"Conv", "Gemm", "MatMul"})
     trunk = _trunk(graph)
@@ -37,8 +40,14 @@ def quantise(network: onnx.ModelProto, inputs: Iterable[np.ndarray], threads: in
         _balance_entries(graph, trunk, seen)
         _round_kernels(graph, trunk, seen)
         network = _quantise_trunk(network, trunk, seen)
-    _shrink_dense_weights(network.graph)
-    drop_unused(network.graph)
+    _shrink_weights(network.graph)
+    return network.SerializeToString()
+
+
+def shrink_weights(network: onnx.ModelProto) -> bytes:
+    """Store the weights as int8, and leave all sums in floating point. Changes `network`."""
+    own_inputs(network.graph, {"Conv", "Gemm", "MatMul"})
+    _shrink_weights(network.graph)
     return network.SerializeToString()
 
 
@@ -62,10 +71,10 @@ def _activations(node: onnx.NodeProto) -> list[str]:
     return [*_operands(node), node.output[0]]
 
 
-def _observe(probe: Probe, inputs: Iterable[np.ndarray]) -> dict[str, Channels]:
+def _observe(probe: Probe, inputs: Iterable[Feed]) -> dict[str, Channels]:
     rows: dict[str, list[np.ndarray]] = {}
-    for planes in inputs:
-        for name, value in probe(planes).items():
+    for feed in inputs:
+        for name, value in probe(feed).items():
             flat = value.swapaxes(0, 1).reshape(value.shape[1], -1)
             rows.setdefault(name, []).append(np.array([flat.min(1), flat.max(1), flat.mean(1)]))
     return {
@@ -158,16 +167,19 @@ def _quantise_trunk(
     return quantiser.model.model
 
 
-def _shrink_dense_weights(graph: onnx.GraphProto) -> None:
+def _shrink_weights(graph: onnx.GraphProto) -> None:
+    """Those that are still floats."""
     stored = constants(graph)
     for node in list(graph.node):
-        if node.op_type not in ("Gemm", "MatMul") or node.input[1] not in stored:
+        if node.op_type not in ("Conv", "Gemm", "MatMul") or node.input[1] not in stored:
             continue
         name, weights = node.input[1], stored[node.input[1]]
-        if weights.ndim != 2:
+        if weights.dtype != np.float32 or (node.op_type != "Conv" and weights.ndim != 2):
             continue
-        axis = 0 if any(a.name == "transB" and a.i for a in node.attribute) else 1
-        scale = np.maximum(np.abs(weights).max(axis=1 - axis, keepdims=True), 1e-30) / 127
+        transposed = any(a.name == "transB" and a.i for a in node.attribute)
+        axis = 0 if transposed or node.op_type == "Conv" else 1
+        others = tuple(each for each in range(weights.ndim) if each != axis)
+        scale = np.maximum(np.abs(weights).max(axis=others, keepdims=True), 1e-30) / 127
         set_constant(graph, f"{name}_int8", np.rint(weights / scale).astype(np.int8))
         set_constant(graph, f"{name}_scale", scale.ravel())
         node.input[1] = f"{name}_restored"
@@ -175,3 +187,4 @@ def _shrink_dense_weights(graph: onnx.GraphProto) -> None:
             "DequantizeLinear", [f"{name}_int8", f"{name}_scale"], [node.input[1]], axis=axis
         )
         graph.node.insert(0, restoring)
+    drop_unused(graph)

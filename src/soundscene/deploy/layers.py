@@ -1,6 +1,6 @@
 """Count the stored numbers and the multiply-accumulates of each layer of an exported graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import onnx
 
-from soundscene.deploy.graphs import Probe, constants
+from soundscene.graphs.editing import Probe, constants
 
 Kind = Literal["weight", "bias", "batch_norm", "scale", "other"]
 Shape = tuple[int, ...]
@@ -64,8 +64,10 @@ class Layer:
         return sum(tensor.bytes for tensor in self.stored)
 
 
-def count_layers(network: onnx.ModelProto, planes: np.ndarray, member: str) -> list[Layer]:
-    """The layers that store or multiply anything, for an input of `planes`.
+def count_layers(
+    network: onnx.ModelProto, inputs: Mapping[str, np.ndarray], member: str
+) -> list[Layer]:
+    """The layers that store or multiply anything, for these `inputs`.
 
     Each stored tensor is counted once, with the first layer that it reaches.
     """
@@ -73,7 +75,7 @@ def count_layers(network: onnx.ModelProto, planes: np.ndarray, member: str) -> l
     counted = [node for node in nodes if node.op_type in MACS]
     # A run gives every shape, where inference stops at the first one that depends on a value.
     names = (name for node in counted for name in [*_operands(node), _result(node)])
-    shapes = {name: value.shape for name, value in Probe(network, names)(planes).items()}
+    shapes = {name: value.shape for name, value in Probe(network, names)(inputs).items()}
 
     unclaimed = _numbers(network.graph)
     fixed = {name: [name] for name in constants(network.graph)}  # and the tensors behind each
@@ -88,11 +90,11 @@ def count_layers(network: onnx.ModelProto, planes: np.ndarray, member: str) -> l
 
     layers = []
     for node in nodes:
-        inputs = [name for name in node.input if name]
-        if node.op_type == "Constant" or (node.op_type in QUANTISING and inputs[0] not in fixed):
+        taken = [name for name in node.input if name]
+        if node.op_type == "Constant" or (node.op_type in QUANTISING and taken[0] not in fixed):
             continue
-        if all(name in fixed for name in inputs):
-            fixed |= {output: [t for name in inputs for t in fixed[name]] for output in node.output}
+        if all(name in fixed for name in taken):
+            fixed |= {output: [t for name in taken for t in fixed[name]] for output in node.output}
             continue
         stored = tuple(
             tensor

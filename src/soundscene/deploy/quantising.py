@@ -5,16 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soundscene.cache import Cache
 from soundscene.datasets import Clip, Manifest, training_clips
-from soundscene.deploy.graphs import read_graph
-from soundscene.deploy.int8 import quantise
-from soundscene.deploy.windows import audible, first_windows, spread
+from soundscene.deploy.int8 import quantise, shrink_weights
+from soundscene.deploy.windows import spread
 from soundscene.errors import DatasetError
-from soundscene.evaluation.tuning import calibrate, validation_clips
-from soundscene.features import make_planes
+from soundscene.evaluation.tuning import (
+    calibrate,
+    features_of,
+    run_examples,
+    validation_clips,
+    with_held_out,
+)
+from soundscene.examples import Example, Feature, clips_of, evenly, prepare, read_features
+from soundscene.graphs.editing import read_graph
 from soundscene.model import Model
 from soundscene.model.fusion import fuse
-from soundscene.model.network import network_input
 from soundscene.model.spec import Calibration
 from soundscene.progress import progress
 
@@ -29,7 +35,7 @@ class Quantised(NamedTuple):
 
 def quantise_model(model: Model, manifest: Manifest) -> Quantised:
     side = training_clips(manifest)
-    untrained = set(model.heard.trained.strangers(side, manifest.clips))
+    untrained = set(model.provenance.trained.unseen(side))
     trained = [clip for clip in side if clip not in untrained]
     try:
         validation = validation_clips(model, manifest)
@@ -37,15 +43,18 @@ def quantise_model(model: Model, manifest: Manifest) -> Quantised:
         if not trained:
             raise
         validation = []
-    clips = spread(trained or validation, RANGE_CLIPS)
-    small = _with_int8_networks(model, clips)
+    examples = evenly(_examples(model, spread(trained or validation, RANGE_CLIPS)), RANGE_CLIPS)
+    small = _with_int8_members(model, examples)
     source = "that it trained on" if trained else f"of {manifest.name}, which it did not train on"
-    notes = [f"The int8 ranges come from {len(clips)} clips {source}."]
+    notes = [f"Int8 was fitted to {len(clips_of(examples))} clips {source}."]
     if validation:
-        # Training may have skipped some as unreadable.
-        validation = [clip for clip, _ in audible(validation, model.window_seconds)]
-        notes.append(f"Confidence was calibrated anew on {len(validation)} validation clips.")
-        return Quantised(calibrate(small, validation), calibrate(model, validation), notes)
+        held_out = _examples(model, validation)
+        clips = clips_of(held_out)
+        notes.append(f"Confidence was calibrated anew on {len(clips)} validation clips.")
+        new, old = (
+            calibrate(with_held_out(m, held_out, afresh=True), clips) for m in (small, model)
+        )
+        return Quantised(new, old, notes)
     if model.spec.calibration is None:
         notes.append("The model has no validation clips, so it stays uncalibrated.")
         return Quantised(small, model, notes)
@@ -53,41 +62,55 @@ def quantise_model(model: Model, manifest: Manifest) -> Quantised:
         "The model has no validation clips, so its confidence and its limit of the unfamiliar "
         "were fitted to match the float model's on those training clips."
     )
-    return Quantised(_matched(small, model, model.spec.calibration, clips), model, notes)
+    return Quantised(_matched(small, model, model.spec.calibration, examples), model, notes)
 
 
-def _with_int8_networks(model: Model, clips: Sequence[Clip]) -> Model:
-    members, files = list(model.spec.members), list(model.files)
+def _examples(model: Model, clips: Sequence[Clip]) -> list[Example]:
+    """Training may have skipped some of the clips as unreadable."""
+    features, threads = features_of(model), model.threads
+    examples = prepare(clips, model.window_seconds, features, skip_unreadable=True, threads=threads)
+    if not examples:
+        raise DatasetError(f"None of the {len(clips)} clips tried can be heard. They are silent.")
+    return examples
+
+
+def _with_int8_members(model: Model, examples: Sequence[Example]) -> Model:
+    members, files, cache = list(model.spec.members), list(model.files), Cache()
     waiting = [index for index, member in enumerate(members) if member.precision != "int8"]
-    planes = [plane for index in waiting for plane in members[index].planes]
-    images = [make_planes(window, planes) for window in first_windows(clips, model.window_seconds)]
     with progress("Quantising", len(waiting)) as advance:
         for index in waiting:
             member = members[index]
-            inputs = (
-                network_input([each[plane] for plane in member.planes], member.planes[0])
-                for each in images
-            )
+            features = [Feature(kind) for kind in member.inputs.values()]
+            stored = (read_features(cache, example, features) for example in examples)
+            inputs = (dict(zip(member.inputs, map(np.array, s), strict=True)) for s in stored)
             network = read_graph(files[index]["network"], member.name)
-            files[index] = {**files[index], "network": quantise(network, inputs, model.threads)}
+            # A head was fitted to the last digits of its vectors, which 8-bit sums would lose.
+            small = (
+                shrink_weights(network)
+                if member.is_head
+                else quantise(network, inputs, model.threads)
+            )
+            files[index] = {**files[index], "network": small}
             members[index] = member.model_copy(update={"precision": "int8"})
             advance()
     return model.changed(members=tuple(members), files=files)
 
 
-def _matched(small: Model, model: Model, calibration: Calibration, clips: Sequence[Clip]) -> Model:
+def _matched(
+    small: Model, model: Model, calibration: Calibration, examples: Sequence[Example]
+) -> Model:
     """`small` with the calibration that brings it closest to `model`. No label is used."""
-    weights = [member.weight for member in model.spec.members]
 
-    def hear(each: Model) -> tuple[np.ndarray, float]:
-        scored = list(each.score_windows(first_windows(clips, model.window_seconds)))
-        fused = fuse([window.logits for window in scored], weights, model.spec.fusion)
-        novelty = np.average([window.novelty for window in scored], axis=1, weights=weights)
-        return fused - fused.mean(axis=1, keepdims=True), float(novelty.mean())
+    def spread_and_novelty(each: Model) -> tuple[float, float]:
+        outputs = list(run_examples(each, examples))
+        fused = fuse([o.logits for o in outputs], model.weights, model.spec.fusion)
+        novelty = np.average([o.novelty for o in outputs], axis=1, weights=model.weights)
+        return float((fused - fused.mean(axis=1, keepdims=True)).std()), float(novelty.mean())
 
-    (old, old_novelty), (new, new_novelty) = hear(model), hear(small)
+    (old, old_novelty), (new, new_novelty) = map(spread_and_novelty, (model, small))
     update = {
-        "temperature": calibration.temperature * float((new.std() + 1e-9) / (old.std() + 1e-9)),
+        "temperature": calibration.temperature * (new + 1e-9) / (old + 1e-9),
         "unfamiliar_above": calibration.unfamiliar_above + new_novelty - old_novelty,
+        "usual_novelty": calibration.usual_novelty + new_novelty - old_novelty,
     }
     return small.changed(calibration=calibration.model_copy(update=update))

@@ -1,4 +1,4 @@
-"""The windows that an export is fitted to and tried on."""
+"""The windows that an export is tried on."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from soundscene.audio import Window, cut_windows, open_audio
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError, DatasetError
+from soundscene.examples import evenly
 from soundscene.model import Model
 
 GENERATED_LEVELS_DB = (-20, -30, -40, -50, -60, -25, -35, -45)
@@ -19,23 +20,16 @@ class Intake(NamedTuple):
 
 
 def intake(model: Model) -> Intake:
-    planes = [plane for member in model.spec.members for plane in member.planes]
-    stereo = any(plane.view != "mono" and not plane.upmix for plane in planes)
-    return Intake(max(plane.sample_rate for plane in planes), 1 + stereo)
+    return Intake(max(i.sample_rate for i in model.inputs), max(i.channels for i in model.inputs))
 
 
 def spread(clips: Sequence[Clip], most: int) -> list[Clip]:
     """At most `most` clips, taken evenly through the classes."""
-    ordered = sorted(clips, key=lambda clip: clip.label)
-    return [ordered[i] for i in np.unique(np.linspace(0, len(ordered) - 1, most).astype(int))]
+    return evenly(sorted(clips, key=lambda clip: clip.label), most)
 
 
 def first_windows(clips: Sequence[Clip], seconds: float) -> Iterator[Window]:
-    return (window for _, window in audible(clips, seconds))
-
-
-def audible(clips: Sequence[Clip], seconds: float) -> Iterator[tuple[Clip, Window]]:
-    """The clips that can be read and have sound, each with its first such window."""
+    """Of each clip that can be read and has sound, the first such window."""
     cause, found = "They are silent.", False
     for clip in clips:
         try:
@@ -47,7 +41,7 @@ def audible(clips: Sequence[Clip], seconds: float) -> Iterator[tuple[Clip, Windo
             continue
         if window:
             found = True
-            yield clip, window
+            yield window
     if not found:
         raise DatasetError(f"None of the {len(clips)} clips tried can be heard. {cause}")
 

@@ -5,10 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio.landmarks import find_landmarks
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError
+from soundscene.examples import sound_digest
 from soundscene.model import Model, WindowScores
-from soundscene.model.heard import sound_digest
 from soundscene.parallel import ordered_map
 from soundscene.progress import progress
 
@@ -17,6 +18,7 @@ class Hearing(NamedTuple):
     clip: Clip
     windows: list[WindowScores]
     sounds: list[str]  # the digest of each window that is not silent
+    landmarks: list[str]  # likewise
     error: str | None = None
     warning: str | None = None
 
@@ -31,17 +33,19 @@ def hear_clips(model: Model, clips: Sequence[Clip], description: str) -> Iterato
 
 def _hear(model: Model, clip: Clip) -> Hearing:
     sounds: list[str] = []
+    landmarks: list[str] = []
 
     def noted(windows: Iterable[Window]) -> Iterator[Window]:
         for window in windows:
             if not window.silent:
                 sounds.append(sound_digest(window))
+                landmarks.append(find_landmarks(window))
             yield window
 
     try:
         with open_audio(clip.path) as recording:
             windows = cut_windows(recording, model.window_seconds, start=clip.start, end=clip.end)
             scored = list(model.score_windows(noted(windows), threads=1))
-            return Hearing(clip, scored, sounds, warning=recording.warning)
+            return Hearing(clip, scored, sounds, landmarks, warning=recording.warning)
     except AudioError as error:
-        return Hearing(clip, [], [], error=str(error))
+        return Hearing(clip, [], [], [], error=str(error))

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+from soundscene.audio.landmarks import LandmarkIndex
 from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, translation
 from soundscene.errors import DatasetError
 from soundscene.evaluation.hearing import hear_clips
 from soundscene.evaluation.result import Evaluation, Outcome, measure, relabelled
+from soundscene.examples import opening_landmarks
 from soundscene.model import Model, ModelLike, load
 from soundscene.model.prediction import summarise
 
 NO_LOCATIONS = (
-    "The data names no locations, so each file was taken for one. If several files come from one "
+    "The data names no locations, so each recording was taken for one. If several come from one "
     "place, these figures may be optimistic: add an `identifier` column."
 )
 
@@ -39,13 +41,16 @@ def evaluate(
             f"Map them to its own ({', '.join(model.classes)}) with --relabel."
         )
 
-    heard = model.heard.in_any_way
-    outcomes, failed, notes, copied_places = [], [], [], set()
-    for hearing in hear_clips(model, heard.strangers(candidates, manifest.clips), "Evaluating"):
+    heard = model.provenance.in_any_way
+    unseen, index = heard.unseen(candidates), LandmarkIndex(heard.landmarks)
+    copies = {path for path, opening in opening_landmarks(unseen).items() if index.knows(opening)}
+    copied_places = {clip.place for clip in unseen if clip.path in copies}
+    outcomes, failed, notes = [], [], []
+    for hearing in hear_clips(model, unseen, "Evaluating"):
         if hearing.error:
             failed.append(hearing.error)
             continue
-        if not heard.sounds.isdisjoint(hearing.sounds):
+        if not heard.sounds.isdisjoint(hearing.sounds) or any(map(index.knows, hearing.landmarks)):
             copied_places.add(hearing.clip.place)
         if hearing.warning:
             notes.append(hearing.warning)
@@ -84,6 +89,8 @@ def _all_heard(model: Model, manifest: Manifest, clips: int) -> str:
         )
     else:
         way_out = "Evaluate on recordings from other places, or cross-validate: soundscene compare."
+    if manifest.has_locations:
+        way_out += " If its identifiers are local to the table, add a column identifier_scope."
     return (
         f"The model has heard all {clips} clips to evaluate in {manifest.name}, or their "
         f"locations, so no figure from them would be honest. {way_out}"

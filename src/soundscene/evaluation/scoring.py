@@ -1,5 +1,6 @@
 """Score any system's output file against a dataset's labels. No audio is needed."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -84,7 +85,7 @@ def score(
 
 
 def _parts(name: str) -> list[str]:
-    return name.replace("\\", "/").split("/")
+    return unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
 
 
 def _best_match(name: str, namesakes: Sequence[Clip], where: str) -> str | None:

@@ -1,33 +1,76 @@
-"""Calibrate a model, and choose its members, on clips that it was not trained on."""
+"""Calibrate a model, and choose its members, on their scores for held-out clips."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
+from soundscene.cache import Cache
 from soundscene.datasets import Clip, Manifest, spelled_like, training_clips
 from soundscene.errors import DatasetError
 from soundscene.evaluation import metrics
-from soundscene.evaluation.hearing import hear_clips
-from soundscene.model import Model
-from soundscene.model.calibration import fit_novelty_limit, fit_temperature
+from soundscene.examples import Example, Feature, prepare, read_features
+from soundscene.model import Model, Outputs
+from soundscene.model.calibration import calibrated, fit_novelty_limit, fit_temperature
 from soundscene.model.fusion import Floats, fuse, soften
-from soundscene.model.heard import Clips, Heard, clip_key
+from soundscene.model.provenance import ClipSet, Provenance, clip_key
 from soundscene.model.spec import Calibration
+from soundscene.parallel import ordered_map
 
 SELECTION_ROUNDS = 20
+DOUBT = 1.5  # At the limit of the familiar, the temperature has risen by this many times its own.
+# A head's scores shrink by themselves on a short clip, and a network's do not.
+SHORTNESS_POWER = 0.2
+# For a model with no held-out clips to learn them from.
+USUAL_NOVELTY, NOVELTY_LIMIT = 0.4, 1.0
+NETWORK_TEMPERATURE = 2.0  # A head's usual blend is cautious already.
 
 
-@dataclass(frozen=True)
-class _HeldOut:
-    outputs: Floats  # (windows, members, classes + 1): the logits, then the novelty
-    labels: metrics.Ints
-    by_clip: dict[str, Floats]  # the mean outputs, by `clip_key`
-    record: Clips
+def features_of(model: Model) -> list[Feature]:
+    return [Feature(each) for each in model.inputs]
 
-    @property
-    def logits(self) -> Floats:
-        return self.outputs[..., :-1]
+
+def run_examples(model: Model, examples: Iterable[Example]) -> Iterator[Outputs]:
+    """The members' outputs for each example, from the cache."""
+
+    def run(example: Example, cache: Cache) -> Outputs:
+        stored = read_features(cache, example, features_of(model))
+        return model.run({kind: clean for kind, (clean,) in zip(model.inputs, stored, strict=True)})
+
+    return ordered_map(partial(run, cache=Cache()), examples, threads=model.threads)
+
+
+def held_out_rows(
+    examples: Iterable[Example], logits: Floats, novelty: Floats
+) -> dict[str, list[list[float]]]:
+    """One member's outputs, as `Provenance.held_out` keeps them."""
+    rows = defaultdict(list)
+    for example, row in zip(examples, np.column_stack([logits, novelty]), strict=True):
+        rows[clip_key(example.clip)].append(row.astype(float).round(3).tolist())
+    return dict(rows)
+
+
+def with_held_out(model: Model, examples: Sequence[Example], *, afresh: bool = False) -> Model:
+    """The model with its members' scores for `examples` on record, beside any that they kept."""
+    outputs = list(run_examples(model, examples))
+    logits, novelty = np.array([o.logits for o in outputs]), np.array([o.novelty for o in outputs])
+    tuned = ClipSet.of(examples)
+    records = []
+    for index, before in enumerate(model.provenances):
+        rows = held_out_rows(examples, logits[:, index], novelty[:, index])
+        kept = {} if afresh else before.held_out
+        copies = before.trained.sounds - before.tuned.sounds
+        for example in examples:
+            if example.sound in copies and clip_key(example.clip) not in kept:
+                raise DatasetError(
+                    f"{example.clip.path} is a copy of a clip that the model was trained on. "
+                    "Give the data that it was trained with, or recordings that it has not heard."
+                )
+        records.append(
+            before.model_copy(update={"held_out": rows | kept}) | Provenance(tuned=tuned)
+        )
+    return model.with_provenances(records)
 
 
 def validation_clips(model: Model, manifest: Manifest, *, remembered: bool = False) -> list[Clip]:
@@ -35,21 +78,19 @@ def validation_clips(model: Model, manifest: Manifest, *, remembered: bool = Fal
 
     In the model's own dataset these are the validation clips that no member trained on, so that
     a held-out fold stays untouched. In another dataset, they are its training side. With
-    `remembered`, a member may have trained on a clip if it kept its scores from before that.
+    `remembered`, a member may have trained on a clip if it kept held-out scores for it.
     """
     manifest = spelled_like(manifest, model.classes)
     side = [clip for clip in training_clips(manifest) if clip.label in model.classes]
-    untouched = set(model.heard.in_any_way.strangers(side, manifest.clips))
+    untouched = set(model.provenance.in_any_way.unseen(side))
     if len(untouched) == len(side):
         clips = side
     else:
         clips = [clip for clip in side if clip not in untouched]
-        for heard in model.heard_by_member:
-            untrained = set(heard.trained.strangers(clips, manifest.clips))
-            kept = heard.held_out if remembered else {}
-            clips = [
-                clip for clip in clips if clip in untrained or (kept and clip_key(clip) in kept)
-            ]
+        for record in model.provenances:
+            untrained = set(record.trained.unseen(clips))
+            kept = record.held_out if remembered else {}
+            clips = [c for c in clips if c in untrained or (kept and clip_key(c) in kept)]
     if not clips:
         raise DatasetError(
             f"{manifest.name} has no validation clips of the model's classes that every member "
@@ -58,99 +99,103 @@ def validation_clips(model: Model, manifest: Manifest, *, remembered: bool = Fal
     return clips
 
 
-def calibrate(
-    model: Model, clips: Sequence[Clip], *, select: bool = False, remembered: bool = False
-) -> Model:
-    """An unsaved model with its calibration set on `clips`; with `select`, its weights too.
+def calibrate_on(model: Model, clips: Sequence[Clip], *, select: bool = False) -> Model:
+    """`calibrate`, after scoring the clips that a member has no held-out scores for."""
+    scored = set(remembered_clips(model, clips))
+    if missing := [clip for clip in clips if clip not in scored]:
+        examples = prepare(missing, model.window_seconds, features_of(model), threads=model.threads)
+        if not (examples or scored):
+            raise DatasetError("The validation clips are all silent, so nothing can be calibrated.")
+        model = with_held_out(model, examples) if examples else model
+    return calibrate(model, remembered_clips(model, clips), select=select)
 
-    With `remembered`, the scores that a member kept for a clip stand in for its present ones.
-    """
-    held_out = _hear(model, clips, remembered)
-    weights = np.array([member.weight for member in model.spec.members])
-    if select:
-        weights = _select(held_out, model)
+
+def remembered_clips(model: Model, clips: Iterable[Clip]) -> list[Clip]:
+    """Those that every member has held-out scores for."""
+    keys = set.intersection(*(set(record.held_out) for record in model.provenances))
+    return [clip for clip in clips if keys and clip_key(clip) in keys]
+
+
+def calibrate(model: Model, clips: Sequence[Clip], *, select: bool = False) -> Model:
+    """An unsaved model, calibrated on `remembered_clips`; with `select`, weighted on them too."""
+    by_clip = [_rows_of(model, clip_key(clip)) for clip in clips]
+    labels = np.repeat([model.classes.index(c.label) for c in clips], list(map(len, by_clip)))
+    outputs = np.concatenate(by_clip)
+    weights = _select(outputs[..., :-1], labels, model) if select else model.weights
     kept = np.flatnonzero(weights).tolist()
-    fused = fuse(held_out.logits[:, kept], weights[kept], model.spec.fusion)
-    temperature = fit_temperature(fused, held_out.labels)
-    novelty = np.average(held_out.outputs[..., -1], axis=1, weights=weights)
+    fused = fuse(outputs[:, kept, :-1], weights[kept], model.spec.fusion)
+    novelty = np.average(outputs[..., -1], axis=1, weights=weights)
     tail = np.average([familiarity.tail for familiarity in model.familiarities], weights=weights)
-    calibration = Calibration(
-        temperature=temperature,
-        unfamiliar_above=fit_novelty_limit(novelty, float(tail)),
-        clips=len(held_out.by_clip),
-        accuracy=metrics.accuracy(held_out.labels, fused.argmax(axis=1)),
-        log_loss=metrics.log_loss(held_out.labels, soften(fused, temperature)),
+    shape = _unit_calibration(
+        _share_of_networks(model, weights),
+        float(np.median(novelty)),
+        fit_novelty_limit(novelty, float(tail)),
+    )
+    doubted = np.log(calibrated(fused, novelty, shape) + 1e-300)
+    temperature = fit_temperature(doubted, labels, len({clip.place for clip in clips}))
+    evidence = {
+        "temperature": temperature,
+        "clips": len(clips),
+        "accuracy": metrics.accuracy(labels, fused.argmax(axis=1)),
+        "log_loss": metrics.log_loss(labels, soften(doubted, temperature)),
+    }
+    if select:
+        # A member that selection drops took part in the choice, so its clips stay known.
+        everyone = Provenance(tuned=model.provenance.in_any_way)
+        model = model.with_provenances([record | everyone for record in model.provenances])
+    members = [model.spec.members[i].model_copy(update={"weight": weights[i].item()}) for i in kept]
+    return model.changed(
+        members=tuple(members),
+        files=[model.files[index] for index in kept],
+        calibration=shape.model_copy(update=evidence),
     )
 
-    members, files = [], []
-    for index in kept:
-        before = model.heard_by_member[index]
-        scores = {key: mean[index].round(3).tolist() for key, mean in held_out.by_clip.items()}
-        heard = Heard(
-            trained=before.trained,
-            # A member that selection drops took part in the choice, so its clips stay known.
-            tuned=(model.heard if select else before).tuned | held_out.record,
-            held_out=before.held_out | scores,
-        )
-        members.append(
-            model.spec.members[index].model_copy(update={"weight": weights[index].item()})
-        )
-        files.append({**model.files[index], "heard": heard.to_bytes()})
-    return model.changed(members=tuple(members), files=files, calibration=calibration)
+
+def cautious_calibration(model: Model) -> Calibration:
+    """For a model of so few places that none could be held out."""
+    networks = _share_of_networks(model, model.weights)
+    unit = _unit_calibration(networks, USUAL_NOVELTY, NOVELTY_LIMIT)
+    return unit.model_copy(update={"temperature": NETWORK_TEMPERATURE**networks})
 
 
-def calibrated_like(retrained: Model, validated: Model) -> Model:
-    """Hand the calibration and the held-out scores on to the same members, trained again."""
-    files = [
-        {**contents, "heard": now.model_copy(update={"held_out": before.held_out}).to_bytes()}
-        for contents, now, before in zip(
-            retrained.files, retrained.heard_by_member, validated.heard_by_member, strict=True
-        )
-    ]
-    return retrained.changed(files=files, calibration=validated.spec.calibration)
+def mean_calibration(models: Sequence[Model], weights: Sequence[float]) -> Calibration:
+    """For models that are joined, or trained on, with no clips to calibrate on."""
+    each = [model.spec.calibration or cautious_calibration(model) for model in models]
+    names = ("temperature", "unfamiliar_above", "usual_novelty", "doubt", "shortness_power")
+    means = np.average([[getattr(c, name) for name in names] for c in each], 0, weights)
+    return Calibration.model_validate(dict(zip(names, means.tolist(), strict=True)))
 
 
-def _hear(model: Model, clips: Sequence[Clip], remembered: bool) -> _HeldOut:
-    outputs, heard, errors, by_clip = [], [], [], {}
-    labels: list[int] = []
-    sounds: list[str] = []
-    for hearing in hear_clips(model, clips, "Calibrating"):
-        if hearing.error:
-            errors.append(hearing.error)
-        if not hearing.sounds:
-            continue
-        key, sounding = clip_key(hearing.clip), [w for w in hearing.windows if w.status != "silent"]
-        windows = np.array([np.column_stack([w.logits, w.novelty]) for w in sounding])
-        for index, member in enumerate(model.heard_by_member):
-            if remembered and key in member.held_out:
-                windows[:, index] = member.held_out[key]
-            elif (member.trained.sounds & set(hearing.sounds)) - member.tuned.sounds:
-                raise DatasetError(
-                    f"{hearing.clip.path} is a copy of a clip that the model was trained on. "
-                    "Give the data that it was trained with, or recordings that it has not heard."
-                )
-        outputs.append(windows)
-        by_clip[key] = windows.mean(axis=0)
-        labels += [model.classes.index(hearing.clip.label)] * len(windows)
-        heard.append(hearing.clip)
-        sounds += hearing.sounds
-    if errors:
-        raise DatasetError(
-            f"{len(errors)} validation clips cannot be heard. The first: {errors[0]}"
-        )
-    if not outputs:
-        raise DatasetError("The validation clips are all silent, so nothing can be calibrated.")
-    return _HeldOut(np.concatenate(outputs), np.array(labels), by_clip, Clips.of(heard, sounds))
+def _share_of_networks(model: Model, weights: Floats) -> float:
+    return float(np.average([not each.is_head for each in model.spec.members], weights=weights))
 
 
-def _select(held_out: _HeldOut, model: Model) -> Floats:
+def _unit_calibration(networks: float, usual: float, limit: float) -> Calibration:
+    doubt = DOUBT / max(limit - usual, 0.1)
+    return Calibration(
+        temperature=1,
+        unfamiliar_above=limit,
+        usual_novelty=usual,
+        doubt=doubt,
+        shortness_power=SHORTNESS_POWER * networks,
+    )
+
+
+def _rows_of(model: Model, clip: str) -> Floats:
+    """(windows, members, classes + 1). Members that cut the clip differently give their means."""
+    rows = [np.array(record.held_out[clip]) for record in model.provenances]
+    if len(set(map(len, rows))) > 1:
+        rows = [each.mean(axis=0, keepdims=True) for each in rows]
+    return np.stack(rows, axis=1)
+
+
+def _select(logits: Floats, labels: metrics.Ints, model: Model) -> Floats:
     """Forward selection with replacement on the calibrated log loss (Caruana et al. 2004)."""
 
     def loss(counts: Floats) -> float:
         used = counts > 0
-        fused = fuse(held_out.logits[:, used], counts[used], model.spec.fusion)
-        temperature = fit_temperature(fused, held_out.labels)
-        return metrics.log_loss(held_out.labels, soften(fused, temperature))
+        fused = fuse(logits[:, used], counts[used], model.spec.fusion)
+        return metrics.log_loss(labels, soften(fused, fit_temperature(fused, labels)))
 
     one_more = np.eye(len(model.spec.members))
     rounds = [np.zeros(len(one_more))]

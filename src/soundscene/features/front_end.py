@@ -22,16 +22,30 @@ Weights = tuple[float, float]
 
 VIEWS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "mid": (0.5, 0.5), "side": (0.5, -0.5)}
 SMALLEST_PEAK = 1e-9
+SMALLEST_POWER = 1e-30
 
 
 def make_planes(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarray]:
     """Each plane of the window, as float32 (bands, frames)."""
+    return {plane: to_log(power, plane) for plane, power in mel_powers(window, planes).items()}
+
+
+def to_log(power: np.ndarray, plane: Plane) -> np.ndarray:
+    """The last step of a plane: its level, its floor and the logarithm."""
+    if plane.gain == "level":
+        power = power / np.float32(max(power.mean(dtype=np.float64), SMALLEST_POWER))
+    image = power + np.float32(plane.floor)
+    return np.log(image, out=image)
+
+
+def mel_powers(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarray]:
+    """Each plane before `to_log`. Planes may share an array: do not change it."""
     planes = list(dict.fromkeys(planes))
     samples = window.samples
     if len(samples) == 1 and any(plane.view != "mono" and not plane.upmix for plane in planes):
         raise AudioError(
-            f"{window.name} has 1 channel, but this model compares left and right. "
-            "Use a stereo recording, or a mono system such as compact."
+            f"{window.name} has 1 channel, but this model compares left and right. Use a stereo "
+            "recording, --channel for two of a multichannel file, or a mono system such as compact."
         )
 
     @cache
@@ -44,22 +58,19 @@ def make_planes(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarr
     def signal(sample_rate: int, weights: Weights) -> np.ndarray:
         return resample(mix(samples[0], samples[-1], weights), window.sample_rate, sample_rate)
 
-    by_stft: dict[tuple[int, int, int], dict[Weights, set[Plane]]] = defaultdict(dict)
+    by_stft: dict[Plane, dict[Weights, set[Plane]]] = defaultdict(dict)
     for plane in planes:
-        by_signal = by_stft[plane.sample_rate, plane.n_fft, plane.hop]
+        by_signal = by_stft[_stft(plane)]
         by_signal.setdefault(weights_of(plane.view), set()).add(_shared(plane))
     powers = {}
-    for (rate, _, _), by_signal in by_stft.items():
-        powers.update(_mel_powers(by_signal, signal, mix_spectra=rate == window.sample_rate))
+    for stft, by_signal in by_stft.items():
+        unresampled = stft.sample_rate == window.sample_rate
+        powers.update(_of_one_stft(stft, by_signal, signal, mix_spectra=unresampled))
 
     wants_peak = any(plane.gain == "peak" for plane in planes)
     peak_gain = max(peak(samples), SMALLEST_PEAK) ** -2 if wants_peak else 1.0
-    images = {}
-    for plane in planes:
-        power = powers[weights_of(plane.view), _shared(plane)]
-        image = (power * peak_gain if plane.gain == "peak" else power) + np.float32(plane.floor)
-        images[plane] = np.log(image, out=image)
-    return images
+    made = {plane: powers[weights_of(plane.view), _shared(plane)] for plane in planes}
+    return {p: power * peak_gain if p.gain == "peak" else power for p, power in made.items()}
 
 
 def log_mel(
@@ -88,7 +99,8 @@ def _by_channel(samples: np.ndarray, rate: int, parts: list[Part], **settings: A
     return np.stack([image for window in windows for image in make_planes(window, planes).values()])
 
 
-def _mel_powers(
+def _of_one_stft(
+    stft: Plane,
     by_signal: dict[Weights, set[Plane]],
     signal: Callable[[int, Weights], np.ndarray],
     *,
@@ -100,16 +112,17 @@ def _mel_powers(
     resampling to do, mixing first saves more. The choice must not depend on which other planes are
     asked for: it changes their last bits, and through the cache the course of a training run.
     """
-    stft = next(plane for planes in by_signal.values() for plane in planes)
     from_both = mix_spectra and any(all(weights) for weights in by_signal)
     bases = [VIEWS["left"], VIEWS["right"]] if from_both else list(by_signal)
     signals = [signal(stft.sample_rate, weights) for weights in bases]
+    if stft.pre_emphasis:
+        signals = [each[1:] - np.float32(stft.pre_emphasis) * each[:-1] for each in signals]
     frames = 1 + len(signals[0]) // stft.hop
     sums = {
         weights: _MelSums(planes, stft.n_fft // 2 + 1, frames)
         for weights, planes in by_signal.items()
     }
-    for spectra in stft_blocks(signals, _window(stft), stft.hop):
+    for spectra in stft_blocks(signals, _window(stft), stft.hop, reflect=stft.padding == "reflect"):
         # Mixes first, because taking a spectrum's power overwrites it.
         for weights in sums.keys() - bases:
             mixed = mix(spectra[0], spectra[1], weights, out=scratch("frames", *spectra[0].shape))
@@ -162,6 +175,13 @@ _window = lru_cache(256)(stft_window)
 def _shared(plane: Plane) -> Plane:
     """One plane for all that have the same mel power, given the same signal."""
     return replace(plane, view="mono", gain="none", floor=1.0, upmix=False)
+
+
+@lru_cache(256)
+def _stft(plane: Plane) -> Plane:
+    """One plane for all that have the same spectrum, given the same signal."""
+    unbanded = {"bands": 1, "mel_scale": "htk", "min_hz": 0.0, "max_hz": None, "part": "full"}
+    return replace(_shared(plane), **unbanded)  # type: ignore[arg-type]
 
 
 @lru_cache(256)

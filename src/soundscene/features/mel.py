@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-MelScale = Literal["slaney", "htk"]
+MelScale = Literal["slaney", "htk", "kaldi"]
 
 # Slaney's scale (Auditory Toolbox, 1998) is linear up to a knee and logarithmic above it.
 KNEE_HZ, KNEE_MEL = 1000.0, 15.0
@@ -14,7 +14,7 @@ LOG_STEP = np.log(6.4) / 27
 def band_edges_hz(bands: int, min_hz: float, max_hz: float, scale: MelScale) -> np.ndarray:
     """(bands + 2,): band i rises from edge i, peaks at edge i + 1 and ends at edge i + 2."""
     limits = np.array([min_hz, max_hz])
-    if scale == "htk":
+    if scale != "slaney":
         low, high = np.log1p(limits / 700)
         return 700 * np.expm1(np.linspace(low, high, bands + 2))
     low, high = (
@@ -27,11 +27,18 @@ def band_edges_hz(bands: int, min_hz: float, max_hz: float, scale: MelScale) -> 
     )
 
 
-def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray) -> np.ndarray:
-    """float32 (bands, bins): filters of unit area."""
-    low, centre, high = edges_hz[:-2, None], edges_hz[1:-1, None], edges_hz[2:, None]
-    shape = np.minimum((bins_hz - low) / (centre - low), (high - bins_hz) / (high - centre))
-    return (np.maximum(shape, 0) * 2 / (high - low)).astype(np.float32)
+def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray, scale: MelScale) -> np.ndarray:
+    """float32 (bands, bins): filters of unit area.
+
+    Kaldi's have HTK's edges, but a height of one, and sides that are straight in mels.
+    """
+    kaldi = scale == "kaldi"
+    edges, bins = (np.log1p(hz / 700) if kaldi else hz for hz in (edges_hz, bins_hz))
+    low, centre, high = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    shape = np.maximum(
+        np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)), 0
+    )
+    return (shape if kaldi else shape * 2 / (high - low)).astype(np.float32)
 
 
 def empty_bands(edges_hz: np.ndarray, bins_hz: np.ndarray) -> int:

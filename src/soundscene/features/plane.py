@@ -12,7 +12,8 @@ from soundscene.features.mel import MelScale, band_edges_hz, empty_bands, triang
 
 View = Literal["mono", "left", "right", "mid", "side"]
 Part = Literal["full", "harmonic", "percussive"]
-Gain = Literal["none", "peak"]
+Gain = Literal["none", "peak", "level"]
+Padding = Literal["zeros", "reflect"]
 
 MAX_FFT = 32_768
 MAX_BANDS = 1024
@@ -22,13 +23,16 @@ MAX_FRAMES_PER_SECOND = 4000
 
 @dataclass(frozen=True, kw_only=True)
 class Plane:
-    """log(mel power + `floor`) of a centred, zero-padded STFT with a Hann window.
+    """log(mel power + `floor`) of a centred STFT with a Hann window.
 
     view: mid is (L+R)/2 and side (L−R)/2. Mono is mid, unless a channel is dead or inverted.
     part: the whole spectrum, or its harmonic or percussive part.
     gain: "peak" scales the window, as recorded, to a peak of 1, with one gain for both channels.
+        "level" scales the mel power to a mean of 1, so the recorder's gain changes nothing.
     max_hz: half the sample rate if None.
     upmix: let a mono recording stand for both left and right.
+    pre_emphasis: the share of each sample that is taken from the next one.
+    window_length: that of a symmetric window in the middle of the frame; None is the periodic one.
     """
 
     sample_rate: int
@@ -43,9 +47,19 @@ class Plane:
     max_hz: float | None = None
     floor: float = 1e-10
     upmix: bool = False
+    pre_emphasis: float = 0.0
+    window_length: int | None = None
+    padding: Padding = "zeros"
 
     def __post_init__(self) -> None:
-        for name, kind in ("view", View), ("part", Part), ("gain", Gain), ("mel_scale", MelScale):
+        kinds = {
+            "view": View,
+            "part": Part,
+            "gain": Gain,
+            "mel_scale": MelScale,
+            "padding": Padding,
+        }
+        for name, kind in kinds.items():
             if (value := getattr(self, name)) not in get_args(kind):
                 raise UsageError(
                     f"Unknown {name} {value!r}. {suggestion(str(value), get_args(kind))}"
@@ -57,6 +71,10 @@ class Plane:
         shortest = max(self.n_fft // MAX_OVERLAP, self.sample_rate // MAX_FRAMES_PER_SECOND, 1)
         self._check_size("hop", shortest, MAX_FFT)
         self._check_size("bands", 1, MAX_BANDS)
+        if self.window_length is not None:
+            self._check_size("window_length", 3, self.n_fft)
+        if not 0 <= self.pre_emphasis <= 1:
+            raise UsageError(f"pre_emphasis must be from 0 to 1, not {self.pre_emphasis}.")
         if not 1e-30 <= self.floor <= 1e30:
             raise UsageError(f"floor must be a positive number such as 1e-10, not {self.floor}.")
         if not 0 <= self.min_hz < self._top_hz <= self.sample_rate / 2:
@@ -72,7 +90,7 @@ class Plane:
 
     def frames(self, seconds: float) -> int:
         """The width of this plane for a window of that length."""
-        return 1 + round(seconds * self.sample_rate) // self.hop
+        return 1 + (round(seconds * self.sample_rate) - bool(self.pre_emphasis)) // self.hop
 
     @property
     def _top_hz(self) -> float:
@@ -85,13 +103,17 @@ class Plane:
 
 
 def mel_filterbank(plane: Plane) -> np.ndarray:
-    """float32 (bands, n_fft // 2 + 1), as `librosa.filters.mel` with Slaney's normalisation."""
-    return triangles(*_edges_and_bins_hz(plane))
+    """float32 (bands, n_fft // 2 + 1); but for Kaldi's, as `librosa.filters.mel` makes it."""
+    return triangles(*_edges_and_bins_hz(plane), plane.mel_scale)
 
 
 def stft_window(plane: Plane) -> np.ndarray:
-    """float32 (n_fft,): the periodic Hann window."""
-    return np.hanning(plane.n_fft + 1)[:-1].astype(np.float32)
+    """float32 (n_fft,): the Hann window."""
+    if plane.window_length is None:
+        return np.hanning(plane.n_fft + 1)[:-1].astype(np.float32)
+    spare = plane.n_fft - plane.window_length
+    window = np.pad(np.hanning(plane.window_length), (spare // 2, spare - spare // 2))
+    return window.astype(np.float32)
 
 
 def band_centres_hz(plane: Plane) -> np.ndarray:

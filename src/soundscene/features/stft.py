@@ -13,8 +13,10 @@ MAX_BLOCK_FRAMES = 236  # Rows a power of two apart would compete for the same c
 _per_thread = threading.local()
 
 
-def stft_blocks(signals: list[np.ndarray], window: np.ndarray, hop: int) -> Iterator[np.ndarray]:
-    """The centred, zero-padded STFT of signals of one length. Each block overwrites the last.
+def stft_blocks(
+    signals: list[np.ndarray], window: np.ndarray, hop: int, *, reflect: bool = False
+) -> Iterator[np.ndarray]:
+    """The centred STFT of signals of one length. Each block overwrites the last.
 
     A block is float32 (signals, bins, 2 × frames): real and imaginary parts side by side.
     """
@@ -27,7 +29,7 @@ def stft_blocks(signals: list[np.ndarray], window: np.ndarray, hop: int) -> Iter
         block = scratch("spectra", len(signals), n_fft // 2 + 1, 2 * count)
         windowed = scratch("frames", count, n_fft)
         for signal, spectrum in zip(signals, block, strict=True):
-            _cut_frames(signal, first * hop - n_fft // 2, hop, window, out=windowed)
+            _cut_frames(signal, first * hop - n_fft // 2, hop, window, reflect, out=windowed)
             np.fft.rfft(windowed, norm="forward", out=spectrum.view(np.complex64).T)
         yield block
 
@@ -48,7 +50,7 @@ def scratch(role: str, *shape: int) -> np.ndarray:
 
 
 def _cut_frames(
-    signal: np.ndarray, start: int, hop: int, window: np.ndarray, *, out: np.ndarray
+    signal: np.ndarray, start: int, hop: int, window: np.ndarray, reflect: bool, *, out: np.ndarray
 ) -> None:
     count, n_fft = out.shape
     # The few frames that pass an end go apart, so that only their samples are copied for padding.
@@ -57,15 +59,18 @@ def _cut_frames(
     with np.errstate():
         np.setbufsize(256)  # With a buffer longer than a frame, NumPy copies all three arrays.
         for first, stop in pairwise(cuts):
-            piece = _padded(signal, start + first * hop, (stop - first - 1) * hop + n_fft)
+            piece = _padded(signal, start + first * hop, (stop - first - 1) * hop + n_fft, reflect)
             frames = np.ndarray((stop - first, n_fft), np.float32, piece, strides=(4 * hop, 4))
             np.multiply(frames, window, out=out[first:stop])
 
 
-def _padded(signal: np.ndarray, start: int, length: int) -> np.ndarray:
+def _padded(signal: np.ndarray, start: int, length: int, reflect: bool) -> np.ndarray:
     inside = signal[max(start, 0) : start + length]
     if len(inside) == length:
         return np.ascontiguousarray(inside, np.float32)
+    if reflect:
+        last = len(signal) - 1
+        return signal[abs((np.arange(start, start + length) + last) % (2 * last) - last)]
     piece = np.zeros(length, np.float32)
     piece[max(-start, 0) :][: len(inside)] = inside
     return piece

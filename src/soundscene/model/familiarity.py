@@ -1,7 +1,6 @@
 """How far a window's embedding lies from those of the training windows."""
 
 import json
-import warnings
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -35,14 +34,23 @@ class Familiarity:
         count = min(MOST_PROTOTYPES, max(1, len(embeddings) // WINDOWS_FOR_A_PROTOTYPE))
         zero = np.zeros((), np.float32)
         uncentred = cls(scale, _k_means(everything * scale, count), usual=zero, tail=zero)
-        logs = np.array([uncentred.novelty(embedding) for embedding in embeddings], np.float32)
+        logs = uncentred.novelty(embeddings)
         tail = np.quantile(logs, 1 - UNFAMILIAR_SHARE) - logs.mean()
         return replace(uncentred, usual=np.array(logs.mean()), tail=np.array(tail))
 
-    def novelty(self, embedding: Array) -> float:
-        """The log of the mean square distance to the nearest prototype; 0 is usual in training."""
-        distance = np.square(embedding * self.scale - self.prototypes).mean(axis=1).min()
-        return float(np.log(distance + SMALLEST_DISTANCE) - self.usual)
+    def novelty(self, embeddings: Array) -> Array:
+        """For each row, the log of the mean square distance to the nearest prototype.
+
+        0 is usual in training.
+        """
+        scaled, prototypes = (embeddings * self.scale).astype(float), self.prototypes.astype(float)
+        squares = np.vecdot(prototypes, prototypes) - 2 * scaled @ prototypes.T
+        distance = (squares.min(axis=1) + np.vecdot(scaled, scaled)) / scaled.shape[1]
+        return (np.log(distance + SMALLEST_DISTANCE) - self.usual).astype(np.float32)
+
+    def with_prototypes_of(self, other: "Familiarity") -> Self:
+        added = other.prototypes / other.scale * self.scale
+        return replace(self, prototypes=np.concatenate([self.prototypes, added]))
 
     def to_bytes(self) -> bytes:
         return json.dumps({f.name: getattr(self, f.name).tolist() for f in fields(self)}).encode()
@@ -53,8 +61,13 @@ class Familiarity:
 
 
 def _k_means(points: Array, count: int) -> Array:
-    from scipy.cluster.vq import kmeans2  # Only training needs it, and it is slow to import.
-
-    with warnings.catch_warnings(action="ignore"):  # An empty cluster just keeps its place.
-        centres, _ = kmeans2(points.astype(np.float64), count, ROUNDS, minit="points", seed=0)
-    return centres.astype(np.float32)
+    """In float32 matrix products: SciPy's takes as long as all the rest of fitting a head."""
+    middle = points.mean(axis=0)
+    points = points - middle
+    centres = np.random.default_rng(0).choice(points, count, replace=False)
+    for _ in range(ROUNDS):
+        nearest = (np.vecdot(centres, centres) - 2 * (points @ centres.T)).argmin(axis=1)
+        members = np.eye(count, dtype=np.float32)[nearest].T
+        sizes = members.sum(axis=1, keepdims=True)
+        centres = np.where(sizes, members @ points / np.maximum(sizes, 1), centres)
+    return centres + middle

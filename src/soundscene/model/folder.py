@@ -11,6 +11,7 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.errors import ModelError, UsageError
 from soundscene.files import PathLike, new_folder, refuse_existing, refuse_foreign, writing
+from soundscene.model.migration import OLD_PROVENANCE, migrated_file, migrated_spec
 from soundscene.model.spec import FORMAT_VERSION, ModelSpec, Role, StoredFile
 
 SPEC_FILE = "model.json"
@@ -18,8 +19,10 @@ SUFFIXES: dict[Role, str] = {
     "network": ".onnx",
     "weights": ".safetensors",
     "familiarity": ".familiarity.json",
-    "heard": ".heard.json",
+    "provenance": ".provenance.json",
+    "licence": ".LICENSE.txt",
 }
+REQUIRED_ROLES: tuple[Role, ...] = ("network", "familiarity", "provenance")
 
 MemberFiles = Mapping[Role, bytes]
 
@@ -37,12 +40,12 @@ def read_spec(folder: PathLike) -> ModelSpec:
                 f"{folder} has format {version}, and this soundscene reads up to "
                 f"{FORMAT_VERSION}. Upgrade soundscene."
             )
-        return ModelSpec.model_validate(table)
+        return ModelSpec.model_validate(migrated_spec(table))
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"]))
         raise damaged(folder, f"{SPEC_FILE}: {key}: {fault['msg']}") from error
-    except (ValueError, KeyError, TypeError, RecursionError, UsageError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
         raise damaged(folder, f"{SPEC_FILE} cannot be understood ({error})") from error
 
 
@@ -52,10 +55,11 @@ class FolderFiles(Mapping[Role, bytes]):
     def __init__(self, folder: Path, files: Mapping[Role, StoredFile]) -> None:
         self._folder, self._files = folder, files
         self._contents: dict[Role, bytes] = {}
-        for role in SUFFIXES:
+        for role in REQUIRED_ROLES:
             if role not in files:
                 raise damaged(folder, f"{SPEC_FILE} names no {role} file for a member")
-            _path_inside(folder, files[role].name)
+        for stored in files.values():
+            _path_inside(folder, stored.name)
 
     def __getitem__(self, role: Role) -> bytes:
         if role not in self._contents:
@@ -63,8 +67,11 @@ class FolderFiles(Mapping[Role, bytes]):
             content = _read_inside(self._folder, stored.name)
             if xxh3_128_hexdigest(content) != stored.digest:
                 raise damaged(self._folder, f"{stored.name} is not the file that was saved")
-            self._contents[role] = content
+            self._contents[role] = migrated_file(stored.name, content)
         return self._contents[role]
+
+    def __contains__(self, role: object) -> bool:
+        return role in self._files
 
     def __iter__(self) -> Iterator[Role]:
         return iter(self._files)
@@ -75,10 +82,10 @@ class FolderFiles(Mapping[Role, bytes]):
 
 def check_destination(out: PathLike, *, overwrite: bool) -> None:
     """Raise unless a model may be written at `out`. Overwriting replaces models only."""
-    member_file = "|".join(map(re.escape, SUFFIXES.values()))
+    member_file = "|".join(map(re.escape, [*SUFFIXES.values(), OLD_PROVENANCE]))
     with writing(out):
         # Other programs have a model.json too, but none of these beside it.
-        ours = any(Path(out).glob(f"1-*{SUFFIXES['heard']}"))
+        ours = any(Path(out).glob(f"1-*{SUFFIXES['familiarity']}"))
         own_names = rf"model\.json|\d+-[\w-]*({member_file})|waveform\.(onnx|test\.wav|test\.json)"
         refuse_foreign(out, own_names if ours else "", "a model")
     refuse_existing(out, overwrite=overwrite)
@@ -98,10 +105,10 @@ def write_folder(
         for number, (member, contents) in enumerate(zip(spec.members, files, strict=True), 1):
             stem = f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', member.name)[:60]}"
             stored = {}
-            for role, suffix in SUFFIXES.items():
-                (draft / (stem + suffix)).write_bytes(contents[role])
-                digest = xxh3_128_hexdigest(contents[role])
-                stored[role] = StoredFile(name=stem + suffix, digest=digest)
+            for role, content in contents.items():
+                name = stem + SUFFIXES[role]
+                (draft / name).write_bytes(content)
+                stored[role] = StoredFile(name=name, digest=xxh3_128_hexdigest(content))
             members.append(member.model_copy(update={"files": stored}))
         for name, content in (extras or {}).items():
             (draft / name).write_bytes(content)

@@ -10,7 +10,8 @@ Floats = NDArray[np.float64]
 
 def log_softmax(logits: ArrayLike) -> Floats:
     values = np.asarray(logits, dtype=np.float64)
-    return values - np.logaddexp.reduce(values, axis=-1, keepdims=True)
+    values = values - values.max(axis=-1, keepdims=True)
+    return values - np.log(np.exp(values).sum(axis=-1, keepdims=True))
 
 
 def fuse(logits: ArrayLike, weights: ArrayLike, rule: Fusion) -> Floats:
@@ -26,6 +27,6 @@ def fuse(logits: ArrayLike, weights: ArrayLike, rule: Fusion) -> Floats:
     return np.logaddexp.reduce(np.log(shares) + members, axis=-2)
 
 
-def soften(log_probabilities: Floats, temperature: float) -> Floats:
+def soften(log_probabilities: Floats, temperature: float | Floats) -> Floats:
     """Probabilities at a temperature: above 1 they are less sure, and their order stays."""
     return np.exp(log_softmax(log_probabilities / temperature))

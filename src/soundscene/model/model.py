@@ -1,4 +1,4 @@
-"""A model: members' networks, then fusion, then calibration."""
+"""A model: members' graphs, then fusion, then calibration."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,24 +10,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import ValidationError
 from xxhash import xxh3_128_hexdigest
 
-from soundscene.audio import Source, Window, cut_windows, open_audio
+from soundscene.audio import Source, Window, cut_windows, is_source, open_audio, path_of
+from soundscene.audio.bandwidth import bandwidth_hz
 from soundscene.errors import AudioError, UsageError
-from soundscene.features import make_planes
+from soundscene.features import Input, make_inputs
 from soundscene.files import PathLike
+from soundscene.graphs.runtime import Runner
+from soundscene.model.calibration import calibrated
+from soundscene.model.embeddings import Embeddings
 from soundscene.model.familiarity import Familiarity
 from soundscene.model.folder import FolderFiles, MemberFiles, damaged, read_spec, write_folder
-from soundscene.model.fusion import fuse, soften
-from soundscene.model.heard import Heard
-from soundscene.model.network import Network, network_input
-from soundscene.model.prediction import Prediction, Status, WindowScores, summarise
+from soundscene.model.fusion import fuse
+from soundscene.model.prediction import Outputs, Prediction, Status, WindowScores, summarise
+from soundscene.model.provenance import Provenance
 from soundscene.model.spec import ModelSpec
 from soundscene.parallel import ordered_map, thread_count
 
 if TYPE_CHECKING:
     from soundscene.timeline import Timeline
+
+
+WIDE_BAND_HZ = 8000
+NARROW_SHARE = 0.75
 
 
 class Model:
@@ -46,10 +52,11 @@ class Model:
         self.threads = thread_count(threads)
         self.classes = list(spec.classes)
         self.window_seconds = spec.window_seconds
-        self._planes = list(dict.fromkeys(p for member in spec.members for p in member.planes))
-        self._weights = np.array([member.weight for member in spec.members])
-        self._networks = [
-            Network(contents["network"], member.name)
+        self.inputs = list(dict.fromkeys(i for m in spec.members for i in m.inputs.values()))
+        self.hears_level = any(each.hears_level for each in self.inputs)
+        self.weights = np.array([member.weight for member in spec.members])
+        self._runners = [
+            Runner(contents["network"], member.name, ["logits", "embedding"])
             for member, contents in zip(spec.members, files, strict=True)
         ]
         try:
@@ -72,7 +79,7 @@ class Model:
         scheduler: str | None = None,
     ) -> Iterator[Prediction]:
         """Predictions in order, made in parallel. A bad file gives a `failed` prediction."""
-        if isinstance(audio, str | os.PathLike | np.ndarray):
+        if is_source(audio):
             raise UsageError("predict_many takes a list of recordings. For one, use predict.")
         alone, sources = _is_single(audio)
         across, within = (1, self.threads) if alone else (self.threads, 1)
@@ -80,6 +87,20 @@ class Model:
         folder = os.getcwd() if scheduler else ""
         job = partial(self._predict_or_fail, sample_rate=sample_rate, threads=within, folder=folder)
         yield from ordered_map(job, sources, threads=across, scheduler=scheduler)
+
+    def embed(
+        self, audio: Source, *, sample_rate: int | None = None, hop: float | None = None
+    ) -> Embeddings:
+        """A vector for each window; they follow one another, or start every `hop` seconds."""
+        with open_audio(audio, sample_rate=sample_rate) as recording:
+            windows = list(self.score_windows(cut_windows(recording, self.window_seconds, hop)))
+        return Embeddings(
+            np.array([window.outputs.embedding for window in windows]),
+            np.array([window.start for window in windows]),
+            np.array([window.end for window in windows]),
+            np.array([window.status == "silent" for window in windows]),
+            recording.warning,
+        )
 
     def timeline(
         self, audio: Source, *, sample_rate: int | None = None, **options: Any
@@ -99,40 +120,52 @@ class Model:
         return ordered_map(partial(self.score_window, threads=within), windows, threads=across)
 
     def score_window(self, window: Window, *, threads: int = 1) -> WindowScores:
-        planes = make_planes(window, self._planes)
-        logits = np.empty((len(self._networks), len(self.classes)))
-        novelty = np.empty(len(self._networks))
-        for index, member in enumerate(self.spec.members):
-            stacked = network_input([planes[plane] for plane in member.planes], member.planes[0])
-            outputs, embedding = self._networks[index](stacked, threads=threads)
-            if outputs.shape != (1, len(self.classes)):
-                raise damaged(self.folder, f"{member.name} does not give one score for each class")
-            logits[index] = outputs[0]
-            novelty[index] = self.familiarities[index].novelty(embedding[0])
-        if not np.isfinite(logits).all():
+        outputs = self.run(make_inputs(window, self.inputs)[0], threads=threads)
+        if not np.isfinite(outputs.logits).all():
             raise AudioError(f"{window.name} has no finite scores. Scale its samples to ±1.")
-
         calibration = self.spec.calibration
-        fused = fuse(logits, self._weights, self.spec.fusion)
-        scores = soften(fused, calibration.temperature if calibration else 1.0)
-        limit = calibration.unfamiliar_above if calibration else np.inf
-        strange = np.average(novelty, weights=self._weights) > limit
-        status: Status = "silent" if window.silent else "unfamiliar" if strange else "ok"
+        novelty = outputs.novelty @ self.weights / self.weights.sum()
+        fused = fuse(outputs.logits, self.weights, self.spec.fusion)
+        shortness = self.window_seconds * window.sample_rate / window.samples.shape[1]
+        scores = calibrated(fused, novelty, calibration, shortness)
+        silent = window.faint if self.hears_level else window.silent
+        strange = calibration and novelty > calibration.unfamiliar_above
+        note = self._missing_band(window, look_inside=bool(strange))
+        status: Status = "silent" if silent else "unfamiliar" if strange or note else "ok"
+        note = None if silent else note
         return WindowScores(
-            window.start, window.end, window.level_db, status, scores, logits, novelty
+            window.start, window.end, window.level_db, status, scores, outputs, note
         )
 
-    @cached_property
-    def heard(self) -> Heard:
-        """The clips that shaped any of the members."""
-        return reduce(or_, self.heard_by_member)
+    def run(self, inputs: Mapping[Input, np.ndarray], *, threads: int = 1) -> Outputs:
+        """Every member on one window's inputs."""
+        logits = np.empty((len(self._runners), len(self.classes)))
+        novelty, embeddings = np.empty(len(self._runners)), []
+        for index, member in enumerate(self.spec.members):
+            feed = {name: inputs[kind][None] for name, kind in member.inputs.items()}
+            scores, embedding = self._runners[index](feed, threads=threads)
+            if scores.shape != (1, len(self.classes)):
+                raise damaged(self.folder, f"{member.name} does not give one score for each class")
+            logits[index] = scores[0]
+            [novelty[index]] = self.familiarities[index].novelty(embedding)
+            embeddings.append(embedding[0])
+        return Outputs(logits, novelty, np.concatenate(embeddings))
 
     @cached_property
-    def heard_by_member(self) -> list[Heard]:
+    def provenance(self) -> Provenance:
+        """The clips that shaped any of the members."""
+        return reduce(or_, self.provenances)
+
+    @cached_property
+    def provenances(self) -> list[Provenance]:
         try:
-            return [Heard.model_validate_json(contents["heard"]) for contents in self.files]
-        except ValidationError as error:
+            return [Provenance.model_validate_json(each["provenance"]) for each in self.files]
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise damaged(self.folder, "its list of training clips cannot be understood") from error
+
+    def with_provenances(self, records: Sequence[Provenance]) -> "Model":
+        pairs = zip(self.files, records, strict=True)
+        return self.changed(files=[{**files, "provenance": r.to_bytes()} for files, r in pairs])
 
     def changed(self, *, files: Sequence[MemberFiles] | None = None, **fields: Any) -> "Model":
         """An unsaved model with other member files, or other fields in its spec."""
@@ -157,24 +190,47 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """The same for two models that give the same scores."""
-        networks = [xxh3_128_hexdigest(contents["network"]) for contents in self.files]
-        settings = self.spec.model_dump_json(include={"window_seconds", "fusion", "calibration"})
-        return xxh3_128_hexdigest(f"{networks} {self._weights} {self.classes} {settings}".encode())
+        """The same for two models that give the same scores, statuses and embeddings."""
+        roles = ("network", "familiarity")
+        digests = [xxh3_128_hexdigest(files[role]) for files in self.files for role in roles]  # type: ignore[index]
+        settings = self.spec.model_dump_json(
+            include={
+                **dict.fromkeys(("classes", "window_seconds", "fusion", "calibration"), True),
+                "members": {"__all__": {"inputs", "weight"}},
+            }
+        )
+        return xxh3_128_hexdigest(f"{digests} {settings}".encode())
+
+    def _missing_band(self, window: Window, *, look_inside: bool) -> str | None:
+        """A reason for `unfamiliar` that the user can mend: by the rate, or by the spectrum."""
+        trained = [member.origin.bandwidth_hz for member in self.spec.members]
+        if None in trained and not look_inside:
+            return None  # Format 1 does not say what it was trained on.
+        needed = min(
+            WIDE_BAND_HZ, max(i.sample_rate for i in self.inputs) / 2, *filter(None, trained)
+        )
+        reach = bandwidth_hz(window) if look_inside else window.sample_rate / 2
+        if reach > NARROW_SHARE * needed:
+            return None
+        return (
+            f"{window.name} holds nothing above {reach / 1000:.0f} kHz, a narrower bandwidth than "
+            "the model was trained on. Record at 16 kHz or more, or train on such recordings."
+        )
 
     def _predict(self, audio: Source, sample_rate: int | None, threads: int) -> Prediction:
         with open_audio(audio, sample_rate=sample_rate) as recording:
             windows = cut_windows(recording, self.window_seconds)
             scored = self.score_windows(windows, threads=threads)
-            prediction = summarise(scored, self.classes, _file_name(audio))
-            return replace(prediction, warning=recording.warning)
+            prediction = summarise(scored, self.classes, path_of(audio))
+            warning = " ".join(filter(None, [recording.warning, prediction.warning]))
+            return replace(prediction, warning=warning or None)
 
     def _predict_or_fail(
         self, audio: Source, sample_rate: int | None, threads: int, folder: str
     ) -> Prediction:
-        file = _file_name(audio)
+        file = path_of(audio)
         try:
-            source = audio if file is None else os.path.join(folder, file)
+            source = os.path.join(folder, audio) if isinstance(audio, str | os.PathLike) else audio
             return replace(self._predict(source, sample_rate, threads), file=file)
         except AudioError as error:
             return Prediction(file, "failed", error=str(error))
@@ -214,7 +270,3 @@ def _is_single(items: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
     rest = iter(items)
     first = list(islice(rest, 2))
     return len(first) < 2, chain(first, rest)
-
-
-def _file_name(audio: Source) -> str | None:
-    return os.fspath(audio) if isinstance(audio, str | os.PathLike) else None

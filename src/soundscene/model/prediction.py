@@ -2,13 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from soundscene.model.fusion import Floats
 
 Status = Literal["ok", "unfamiliar", "silent", "failed"]
+
+
+class Outputs(NamedTuple):
+    """What the members give for one window, before fusion and calibration."""
+
+    logits: Floats  # (members, classes)
+    novelty: Floats  # (members,) see `Familiarity.novelty`
+    embedding: NDArray[np.float32]  # the members', end to end
 
 
 @dataclass(frozen=True)
@@ -18,8 +27,8 @@ class WindowScores:
     level_db: float
     status: Status
     scores: Floats  # (classes,) calibrated probabilities
-    logits: Floats  # (members, classes) as the networks gave them
-    novelty: Floats  # (members,) see `Familiarity.novelty`
+    outputs: Outputs
+    note: str | None = None  # why it may be unfamiliar
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Prediction:
     confidence: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
     error: str | None = None
-    warning: str | None = None  # some of the file could not be read
+    warning: str | None = None  # some of the file could not be read, or its bandwidth is too narrow
     # The scores even for silence, because a submission needs a class in every row.
     forced_scores: dict[str, float] = field(default_factory=dict, repr=False)
 
@@ -44,7 +53,9 @@ def summarise(
     total = np.zeros(len(classes))
     of_silence = total
     sounding_seconds = unfamiliar_seconds = covered_until = 0.0
+    note = None
     for window in windows:
+        note = note or window.note
         seconds = window.end - max(window.start, covered_until)
         covered_until = window.end
         if window.status == "silent":
@@ -59,4 +70,5 @@ def summarise(
         return Prediction(file, "silent", forced_scores=scores)
     label = classes[int(mean.argmax())]
     status: Status = "unfamiliar" if unfamiliar_seconds > sounding_seconds / 2 else "ok"
-    return Prediction(file, status, label, scores[label], scores, forced_scores=scores)
+    warning = note if status == "unfamiliar" else None
+    return Prediction(file, status, label, scores[label], scores, None, warning, scores)

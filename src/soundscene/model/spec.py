@@ -5,16 +5,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from soundscene.audio import MIN_SECONDS
-from soundscene.features import Plane
-from soundscene.systems.schema import MAX_WINDOW_SECONDS, Fusion, Positive
+from soundscene.features import Input
+from soundscene.systems.schema import MAX_WINDOW_SECONDS, Fusion, NonNegative, Positive
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-Role = Literal["network", "weights", "familiarity", "heard"]
+Role = Literal["network", "weights", "familiarity", "provenance", "licence"]
+TrainOn = Literal["train", "train+validation", "all"]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class StoredFile(Record):
@@ -37,34 +38,43 @@ class Origin(Record):
     seed: int
     fingerprint: str  # of all that decides the weights: data, recipe, seed and starting point
     data_fingerprint: str
-    trained_on: Literal["train", "train+validation", "all"]
+    trained_on: TrainOn
     clips: int
     devices: tuple[str, ...]  # the recording devices that the training clips name
-    history: tuple[Epoch, ...]
+    bandwidth_hz: float | None = None  # the median of the training windows'
+    history: tuple[Epoch, ...] = ()  # a head has no epochs
     validated_history: tuple[Epoch, ...] = ()  # of the run before it, if this is a retraining
-    kept_epoch: int  # counted from 1
+    kept_epoch: int | None = None  # counted from 1
     seconds: float
     versions: dict[str, str]
 
 
 class Member(Record):
-    """One network of a model."""
+    """One graph of a model: a trained network, or encoders with a head."""
 
     name: str
-    planes: tuple[Plane, ...] = Field(min_length=1)
+    inputs: dict[str, Input] = Field(min_length=1)  # by their names in the graph
     weight: Positive = 1.0
     parameters: int
     precision: Literal["float32", "int8"] = "float32"
     files: dict[Role, StoredFile] = {}
     origin: Origin
 
+    @property
+    def is_head(self) -> bool:
+        return "head" in self.origin.system
+
 
 class Calibration(Record):
-    """What held-out clips showed, and the two numbers set from them."""
+    """What held-out clips showed, and the numbers set from them."""
 
     temperature: Positive
     unfamiliar_above: float  # the members' weighted mean of `Familiarity.novelty`
-    clips: int = 0  # none, if it was taken over from the model that training started from
+    # The temperature is multiplied by 1 + doubt × (novelty − usual_novelty), where that is above.
+    usual_novelty: float = 0.0
+    doubt: NonNegative = 0.0
+    shortness_power: NonNegative = 0.0  # … and by (window / a shorter clip's length) to this power.
+    clips: int = 0  # none, if the numbers are cautious ones or were taken over from other models
     accuracy: float | None = None
     log_loss: float | None = None
 

@@ -2,6 +2,7 @@
 
 from soundscene.deploy import Info
 from soundscene.deploy.budgets import Verdict
+from soundscene.features import Input, Planes
 from soundscene.model.spec import Calibration, Member
 from soundscene.reports.text import decimal, percent, text_table
 
@@ -49,35 +50,42 @@ def verdict_text(verdict: Verdict) -> str:
 def _calibration_text(calibration: Calibration | None) -> str:
     if calibration is None:
         return "uncalibrated: its confidence is not a probability"
-    evidence = f"{percent(calibration.accuracy)} right on {calibration.clips} validation clips"
+    evidence = f"{percent(calibration.accuracy)} right on {calibration.clips} held-out clips"
     return (
         f"temperature {decimal(calibration.temperature)}, "
         f"unfamiliar above {decimal(calibration.unfamiliar_above)}; "
-        f"{evidence if calibration.clips else 'kept from the model that it started from'}"
+        f"{evidence if calibration.clips else 'not fitted to held-out clips of its own'}"
     )
 
 
 def _member_text(member: Member, share: float) -> str:
-    origin, first = member.origin, member.planes[0]
-    planes = (p.view if p.part == "full" else f"{p.view} {p.part}" for p in member.planes)
+    origin = member.origin
     weight = f", weight {share:.3g}" if share < 1 else ""
+    epochs = f"epoch {origin.kept_epoch} of {len(origin.history)}, " if origin.history else ""
     rows = [
-        ("Network", f"{member.name}, {member.precision}{weight}"),
-        ("Planes", ", ".join(planes)),
-        (
-            "",
-            f"{first.sample_rate} Hz, FFT {first.n_fft}, hop {first.hop}, {first.bands} "
-            f"{first.mel_scale} bands" + ", peak-normalised" * (first.gain == "peak"),
-        ),
+        ("Member", f"{member.name}, {member.precision}{weight}"),
+        *(("Input", f"{name}: {_input_text(kind)}") for name, kind in member.inputs.items()),
         (
             "Training",
             f"{origin.clips} clips ({origin.trained_on}), seed {origin.seed}, "
-            f"epoch {origin.kept_epoch} of {len(origin.history)}, {origin.seconds:.0f} s",
+            f"{epochs}{origin.seconds:.0f} s",
         ),
         ("Data", origin.data_fingerprint),
         ("Versions", ", ".join(f"{name} {number}" for name, number in origin.versions.items())),
     ]
     return text_table(rows, "<<")
+
+
+def _input_text(kind: Input) -> str:
+    if not isinstance(kind, Planes):
+        return f"mono samples at {kind.sample_rate} Hz"
+    views = (p.view if p.part == "full" else f"{p.view} {p.part}" for p in kind.planes)
+    plane = kind.layout
+    gain = {"none": "", "peak": ", peak-normalised", "level": ", level removed"}[plane.gain]
+    return (
+        f"{', '.join(views)}; {plane.sample_rate} Hz, FFT {plane.n_fft}, hop {plane.hop}, "
+        f"{plane.bands} {plane.mel_scale} bands{gain}"
+    )
 
 
 def _layers_text(info: Info) -> str:

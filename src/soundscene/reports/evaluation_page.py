@@ -55,6 +55,7 @@ def write_report(
         curves=[
             (member, list(_charts(member.origin.validated_history or member.origin.history)))
             for member in model.spec.members
+            if member.origin.history
         ],
         wrong=len(wrong),
         mistakes=[_mistake(outcome, sure) for sure, outcome in wrong[:MISTAKES_SHOWN]],

@@ -16,6 +16,10 @@ def evaluation_text(evaluation: Evaluation) -> str:
         ("Clips", str(evaluation.clips)),
     ]
     counts = {"Unfamiliar": evaluation.unfamiliar, "Silent (wrong)": evaluation.silent}
+    counts |= {
+        "Unreadable (not counted)": len(evaluation.failed),
+        "Left out (heard before)": evaluation.left_out,
+    }
     overall += [(name, str(count)) for name, count in counts.items() if count]
     if evaluation.unseen_devices is not None:
         overall.append(("Seen devices", percent(evaluation.seen_devices)))

@@ -1,11 +1,12 @@
 """What a system file may say. The defaults are a plain log-mel CNN recipe."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, model_validator
 
 from soundscene.audio import MIN_SECONDS
-from soundscene.features import Plane
+from soundscene.features import Plane, Planes
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -20,7 +21,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class FrontEnd(Settings):
+class Windowing(Settings):
+    # Left out, it is the length of the training clips, up to ten seconds.
+    window_seconds: Annotated[float, Field(ge=MIN_SECONDS, le=MAX_WINDOW_SECONDS)] | None = None
+
+
+class FrontEnd(Windowing):
     """The log-mel planes that a network sees; see `soundscene.features.Plane`."""
 
     sample_rate: int
@@ -39,15 +45,15 @@ class FrontEnd(Settings):
     max_hz: float | None = None
     floor: float = 1e-10
     upmix: bool = False
-    # Left out, it is the length of the training clips, up to ten seconds.
-    window_seconds: Annotated[float, Field(ge=MIN_SECONDS, le=MAX_WINDOW_SECONDS)] | None = None
+    skip_mutes: bool = False
 
     @property
-    def planes(self) -> tuple[Plane, ...]:
+    def input(self) -> Planes:
         """In the network's order: the whole views first, then the parts of each view."""
-        shared = self.model_dump(exclude={"views", "parts", "window_seconds"})
+        shared = self.model_dump(exclude={"views", "parts", "window_seconds", "skip_mutes"})
         planes = [Plane(view=v, part=p, **shared) for v in self.views for p in self.parts]
-        return tuple(sorted(planes, key=lambda plane: plane.part != "full"))
+        planes.sort(key=lambda plane: plane.part != "full")
+        return Planes(tuple(planes), self.skip_mutes)
 
 
 class Network(Settings):
@@ -66,7 +72,12 @@ class Augmentation(Settings):
     gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0  # every crop's gain is within ± this
 
 
-class Training(Settings):
+class Teaching(Settings):
+    teacher_share: Share = 0.9  # of the loss, when there is a teacher
+    teacher_temperature: Positive = 2.0
+
+
+class Training(Teaching):
     epochs: Count | None = None  # left out, it follows from epochs_for_one_hour
     epochs_for_one_hour: Positive = 50
     batch_size: Count = 32
@@ -80,8 +91,19 @@ class Training(Settings):
     validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
     validation_by: Literal["location", "clip"] = "location"
     retrain: bool = False  # whether --train-on defaults to train+validation
-    teacher_share: Share = 0.9  # of the loss, when there is a teacher
-    teacher_temperature: Positive = 2.0
+
+
+class OwnEncoder(Settings):
+    file: str  # ONNX, from samples to vectors; beside the system file, unless absolute
+    sample_rate: int
+    output: str | None = None  # the first, if left out
+
+
+class Head(Settings):
+    encoders: tuple[str | OwnEncoder, ...] = Field(min_length=1)
+    variants: Annotated[int, Field(ge=0, le=64)] = 5  # made-up devices for each window
+    variant_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # of the loss
+    penalties: tuple[Positive, ...] = Field(default=(0.012, 0.12), min_length=1)
 
 
 class Published(Settings):
@@ -97,6 +119,32 @@ class Described(Settings):
 
 
 class System(Described):
+    """How one member is made."""
+
+    front_end: Windowing = Windowing()
+    training: Teaching = Teaching()
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """All that decides what training gives."""
+        return self.model_dump(mode="json", exclude=set(Described.model_fields))
+
+
+class HeadSystem(System):
+    """Frozen encoders, and a linear head that is fitted without PyTorch."""
+
+    head: Head
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """It goes into the model, so it names an encoder's file without the user's folders."""
+        recipe = super().recipe
+        for own in (each for each in recipe["head"]["encoders"] if isinstance(each, dict)):
+            own["file"] = PurePath(own["file"]).name
+        return recipe
+
+
+class NetworkSystem(System):
     """One network with its front end and its training recipe."""
 
     front_end: FrontEnd
@@ -106,22 +154,17 @@ class System(Described):
 
     @model_validator(mode="after")
     def _planes_can_be_made(self) -> Self:
-        whole = [plane for plane in self.front_end.planes if plane.part == "full"]
+        whole = [plane for plane in self.front_end.input.planes if plane.part == "full"]
         if self.network.deltas and not whole:
             raise ValueError('network.deltas needs "full" among front_end.parts')
         return self
-
-    @property
-    def recipe(self) -> dict[str, Any]:
-        """All that decides what training gives."""
-        return self.model_dump(mode="json", exclude=set(Described.model_fields))
 
 
 class Ensemble(Described):
     """Several systems, their weights and the rule that fuses them."""
 
     fusion: Fusion = "mean"
-    members: tuple[System, ...] = Field(min_length=1)
+    members: tuple[SerializeAsAny[System], ...] = Field(min_length=1)
     weights: tuple[Positive, ...]
 
     @model_validator(mode="after")

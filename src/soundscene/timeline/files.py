@@ -60,4 +60,5 @@ def make_timeline(
             raise AudioError(f"{error} {recording.warning or ''}".strip()) from None
         timeline = listener.timeline(gaps=recording.has_gaps)
         began = given or recorded_start(recording.metadata, file or recording.name, zone)
-        return replace(timeline, file=file, warning=recording.warning).starting(began)
+        warning = " ".join(filter(None, [recording.warning, timeline.warning])) or None
+        return replace(timeline, file=file, warning=warning).starting(began)

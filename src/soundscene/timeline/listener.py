@@ -113,7 +113,7 @@ class Listener:
             raise UsageError("A timeline needs Listener(..., remember=True), and a first window.")
         seconds = self._frames / self._sample_rate
         segments, detail = self._track.segments(seconds, self._scene_seconds, gaps=gaps)
-        return Timeline(None, segments, self._sample_rate, detail=detail)
+        return Timeline(None, segments, self._sample_rate, detail=detail, warning=self._track.note)
 
     def _cut(self, block: np.ndarray) -> list[Window]:
         if not np.size(block):

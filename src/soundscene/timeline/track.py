@@ -26,7 +26,8 @@ class Track:
         self._classes, self._sample_rate = classes, sample_rate
         self._outline = Outline(sample_rate)
         self._painter = Painter(sample_rate) if detail else None
-        self._frames = 0
+        self._frames, self._quiet_power = 0, SILENT_POWER
+        self.note: str | None = None
         self._spans, self._scores, self._statuses = array("d"), array("f"), bytearray()
 
     def add_sound(self, window: Window) -> None:
@@ -40,6 +41,9 @@ class Track:
     def add_scores(self, window: WindowScores) -> None:
         self._spans.extend((window.start, window.end))
         self._scores.extend(window.scores)
+        self.note = self.note or window.note
+        if window.status != "silent":  # A recording may have been turned down to below dither.
+            self._quiet_power = min(self._quiet_power, 0.1 * 10 ** (window.level_db / 10))
         self._statuses.append(STATUSES.index(window.status))
 
     def segments(
@@ -51,7 +55,7 @@ class Track:
         statuses = np.array(self._statuses)
         powers, step = self._outline.powers, self._outline.slice_seconds
         spans = np.minimum(np.rint(np.stack([starts, ends], 1) / step).astype(int), len(powers))
-        quiet = powers < SILENT_POWER
+        quiet = powers < self._quiet_power
 
         weights = np.diff(ends, prepend=0) / (ends - starts) * _trust(spans, quiet)
         path = _states(scores, statuses, weights, ends[0] - starts[0], scene_seconds)

@@ -1,79 +1,51 @@
-"""Everything that decides one network's weights, and its fingerprint."""
+"""Everything that decides one member's weights, and the member that comes of it."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
+import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from soundscene.datasets import Clip, validation_split
+from soundscene.evaluation.tuning import run_examples
+from soundscene.examples import Example, Feature, clips_of
+from soundscene.features import Input
 from soundscene.model import Model
-from soundscene.model.spec import Calibration, Origin
+from soundscene.model.folder import MemberFiles
+from soundscene.model.fusion import Floats, fuse, soften
+from soundscene.model.provenance import ClipSet, Provenance
+from soundscene.model.spec import Calibration, Member, ModelSpec, Origin, TrainOn
+from soundscene.progress import progress
 from soundscene.systems import System
-from soundscene.training.cache import Example
-
-TrainOn = Literal["train", "train+validation", "all"]
 
 
 @dataclass(frozen=True)
 class Job:
     system: System
+    features: Sequence[Feature]
     classes: tuple[str, ...]
     window_seconds: float
     seed: int
-    training: Sequence[Example]
-    validation: Sequence[Example] = ()
+    examples: Sequence[Example]  # what validation is drawn from
+    extra: Sequence[Example]  # the rest of the dataset, for train_on="all"
+    train_on: TrainOn
     init: Model | None = None
     teacher: Model | None = None
-    trained_on: TrainOn = "train"
-    validated: Origin | None = None  # the run whose schedule a retraining follows
-
-    def with_validation(self) -> "Job":
-        """The same job, with the system's share of the examples held out."""
-        settings, clips = self.system.training, clips_of(self.training)
-        _, held_out = validation_split(
-            clips,
-            share=settings.validation_share,
-            seed=self.seed,
-            by_location=settings.validation_by == "location",
-        )
-        if self.init:
-            unheard = self.init.heard.trained.strangers(held_out, clips)
-            # Too few to calibrate on: the starting point's own calibration will serve better.
-            too_few = self.inherited_calibration and len(unheard) < len(held_out) / 2
-            held_out = [] if too_few else unheard
-        # A place that has a copy of a training clip is not held out from anything.
-        validation = set(held_out)
-        trained = {e.sound for e in self.training if e.clip not in validation}
-        copied = {
-            e.clip.place for e in self.training if e.clip in validation and e.sound in trained
-        }
-        validation = {clip for clip in validation if clip.place not in copied}
-        return replace(
-            self,
-            training=[example for example in self.training if example.clip not in validation],
-            validation=[example for example in self.training if example.clip in validation],
-        )
-
-    @property
-    def inherited_calibration(self) -> Calibration | None:
-        """The starting point's, if it knew every class."""
-        before = (
-            self.init and set(self.classes) <= set(self.init.classes) and self.init.spec.calibration
-        )
-        if not before:
-            return None
-        return Calibration(temperature=before.temperature, unfamiliar_above=before.unfamiliar_above)
 
     @cached_property
     def data_fingerprint(self) -> str:
-        sides = (self.training, self.validation)
-        return fingerprint([[(e.sound, e.clip.label) for e in side] for side in sides])
+        def known(example: Example) -> tuple[object, ...]:
+            place = numbers.setdefault(example.clip.place, len(numbers))
+            return example.sound, example.clip.label, place, example.clip.split == "validation"
+
+        numbers: dict[object, int] = {}
+        return fingerprint(list(map(known, self.examples)), list(map(known, self.extra)))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -81,21 +53,85 @@ class Job:
             version("soundscene"),
             self.data_fingerprint,
             self.system.recipe,
-            _own_code(self.system.network.name),
+            repr(self.features),
+            _own_code(self.system.recipe.get("network", {}).get("name", "")),
             self.classes,
             self.window_seconds,
             self.seed,
             [model and model.identity for model in (self.init, self.teacher)],
-            self.trained_on,
+            self.train_on,
         )
+
+    @property
+    def inherited_calibration(self) -> Calibration | None:
+        """The starting point's, without its evidence."""
+        before = self.init and self.init.spec.calibration
+        without = {"clips": 0, "accuracy": None, "log_loss": None}
+        return before.model_copy(update=without) if before else None
+
+    @cached_property
+    def absent_classes(self) -> list[str]:
+        """Those that are kept from the starting point, and have no example here."""
+        return sorted(set(self.classes) - {e.clip.label for e in (*self.examples, *self.extra)})
+
+    def labels(self, examples: Sequence[Example]) -> np.ndarray:
+        number = {name: index for index, name in enumerate(self.classes)}
+        return np.array([number[example.clip.label] for example in examples], np.int64)
+
+    def teacher_targets(self, examples: Sequence[Example]) -> Floats:
+        """The teacher's softened probabilities, as (examples, classes)."""
+        assert self.teacher
+        known, spec = self.teacher.classes, self.teacher.spec
+        heat = self.system.training.teacher_temperature
+        heat *= spec.calibration.temperature if spec.calibration else 1
+        columns = [known.index(name) if name in known else -1 for name in self.classes]
+        targets = np.empty((len(examples), len(columns)))
+        with progress("Asking the teacher", len(examples)) as advance:
+            for row, outputs in enumerate(run_examples(self.teacher, examples)):
+                fused = fuse(outputs.logits, self.teacher.weights, spec.fusion)
+                targets[row] = soften(np.append(fused, -np.inf)[columns], heat)
+                advance()
+        return targets
+
+    def member(
+        self,
+        trained: Sequence[Example],
+        inputs: dict[str, Input],
+        parameters: int,
+        files: MemberFiles,
+        **origin: Any,
+    ) -> Model:
+        """An unsaved, uncalibrated model of the one member, with the record of how it was made."""
+        clips = clips_of(trained)
+        record = Provenance(trained=ClipSet.of(trained))
+        devices = {clip.device for clip in clips if clip.device}
+        # What an earlier model learnt from a clip, it passes on.
+        for earlier in filter(None, (self.init, self.teacher)):
+            record |= earlier.provenance
+        libraries = ["onnxruntime", "numpy", "scipy" if "head" in self.system.recipe else "torch"]
+        versions = {name: str(import_module(name).__version__) for name in libraries}
+        made = Origin(
+            system=self.system.recipe,
+            seed=self.seed,
+            fingerprint=self.fingerprint,
+            data_fingerprint=self.data_fingerprint,
+            trained_on=self.train_on,
+            clips=len(clips),
+            bandwidth_hz=float(np.median([e.bandwidth_hz for e in trained])),
+            devices=tuple(sorted(devices)),
+            versions={"soundscene": version("soundscene"), **versions},
+            **origin,
+        )
+        name = self.system.name
+        member = Member(name=name, inputs=inputs, parameters=parameters, origin=made)
+        spec = ModelSpec(
+            system=name, classes=self.classes, window_seconds=self.window_seconds, members=(member,)
+        )
+        return Model(spec, [{**files, "provenance": record.to_bytes()}])
 
 
 def fingerprint(*parts: object) -> str:
     return xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
-
-
-def clips_of(examples: Iterable[Example]) -> list[Clip]:
-    return list(dict.fromkeys(example.clip for example in examples))
 
 
 def _own_code(network: str) -> str | None:

@@ -15,6 +15,7 @@ from soundscene.errors import UsageError
 from soundscene.evaluation import Evaluation, evaluate, measure
 from soundscene.files import PathLike
 from soundscene.model.folder import read_spec
+from soundscene.model.spec import TrainOn
 from soundscene.reports.comparison import Comparison, Row
 from soundscene.systems import (
     CHALLENGE_BASELINES,
@@ -23,9 +24,9 @@ from soundscene.systems import (
     System,
     SystemLike,
     load_system,
+    with_settings,
 )
-from soundscene.training import prepare_features, require_torch, train
-from soundscene.training.job import TrainOn
+from soundscene.training import prepare_features, train
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +55,12 @@ def compare(
     A paper's name, such as `mars-2019`, stands for its whole table. The models stay in `out`, and
     the same call carries on from those that are finished.
     """
-    require_torch()
     if seeds < 1:
         raise UsageError(f"--seeds must be at least 1, not {seeds}.")
     if train_on == "all":
         raise UsageError("--train-on all leaves nothing to compare on. Use train+validation.")
-    chosen = _systems(systems, settings)
+    changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
+    chosen = _systems(systems, changes)
     manifest, folds = _splits(load_dataset(data, relabel=relabel), fold)
     work: dict[str, Any] = {
         "skip_unreadable": skip_unreadable,
@@ -76,7 +77,6 @@ def compare(
             manifest,
             folder,
             system=system,
-            epochs=epochs,
             seed=seed,
             fold=held_out,
             train_on=train_on,
@@ -101,16 +101,14 @@ def compare(
     )
 
 
-def _systems(
-    systems: Sequence[SystemLike], settings: Mapping[str, Any] | None
-) -> list[System | Ensemble]:
+def _systems(systems: Sequence[SystemLike], settings: Mapping[str, Any]) -> list[System | Ensemble]:
     listed: list[SystemLike] = []
     for system in [systems] if isinstance(systems, str | os.PathLike) else systems:
         whole_table = PAPER_TABLES.get(system) if isinstance(system, str) else None
         listed += [each for each in whole_table or [system] if each not in listed]
     if not listed:
         raise UsageError("Name at least one system to compare.")
-    chosen = [load_system(system, settings) for system in listed]
+    chosen = with_settings([load_system(system) for system in listed], settings)
     name, count = Counter(system.name for system in chosen).most_common(1)[0]
     if count > 1:
         raise UsageError(f"{count} of the systems are called {name}. Rename their files.")

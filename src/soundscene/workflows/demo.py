@@ -12,7 +12,7 @@ from soundscene.files import PathLike, new_folder, refuse_foreign
 from soundscene.model import Model, Prediction
 from soundscene.reports.evaluation_page import write_report
 from soundscene.timeline import Timeline
-from soundscene.training import require_torch, train
+from soundscene.training import train
 from soundscene.workflows.synthetic import SAMPLE_RATE, SCENES, synthesise, synthesise_walk
 from soundscene.workflows.timeline_output import write_timelines
 
@@ -20,10 +20,9 @@ log = logging.getLogger(__name__)
 
 TRAINING_LOCATIONS, TEST_LOCATIONS, TAKES = 12, 4, 2
 CLIP_SECONDS = 4
-EPOCHS = 30
 NOTICE = "SYNTHETIC.txt"
 OWN_FILES = (
-    rf"{NOTICE}|walk\.wav|(walk|report)\.html|\.model\..*|model/(model\.json|1-compact\..*)"
+    rf"{NOTICE}|walk\.wav|(walk|report)\.html|\.model\..*|model/(model\.json|1-(compact|statistics)\..*)"
     rf"|scenes/meta\.csv|(scenes/audio|new)/({'|'.join(SCENES)})[-\d]*\.wav"
 )
 ROUTE = (("forest", 40), ("rain", 25), ("street", 30), ("cafe", 45), ("street", 20), ("train", 40))
@@ -44,7 +43,6 @@ def demo(
     out: PathLike = "soundscene-demo", *, threads: int | None = None, overwrite: bool = False
 ) -> Demo:
     """Synthesise scenes in `out`, train on them, and try the model on other locations."""
-    require_torch()
     folder = Path(out)
     refuse_foreign(folder, OWN_FILES if (folder / NOTICE).is_file() else "", "a demo")
     with new_folder(folder, overwrite=overwrite) as draft:
@@ -58,7 +56,7 @@ def demo(
         walk = synthesise_walk(ROUTE, TRAINING_LOCATIONS + TEST_LOCATIONS + 1)
         write_wav(draft / "walk.wav", walk, SAMPLE_RATE)
 
-    model = train(folder / "scenes", folder / "model", epochs=EPOCHS, threads=threads)
+    model = train(folder / "scenes", folder / "model", system="statistics", threads=threads)
     evaluation = evaluate(model, folder / "scenes")
     predictions = list(model.predict_many(folder / "new" / f"{scene}.wav" for scene in SCENES))
     report, page = folder / "report.html", folder / "walk.html"

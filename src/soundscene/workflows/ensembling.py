@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Sequence
 
+from soundscene.cache import Cache
 from soundscene.datasets import Data, Relabel, load_dataset
 from soundscene.errors import UsageError
-from soundscene.evaluation.tuning import calibrate, validation_clips
+from soundscene.evaluation.tuning import calibrate_on, mean_calibration, validation_clips
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, join, load
 from soundscene.systems import Fusion
@@ -27,7 +28,7 @@ def ensemble(
 ) -> Model:
     """Join models with the same classes. Their front ends may differ.
 
-    With `data`, the ensemble is calibrated on validation clips that no member trained on, and
+    With `data`, the ensemble is calibrated on the clips that every member held out, and
     `select` chooses members and weights on the same clips.
     """
     check_destination(out, overwrite=overwrite)
@@ -38,15 +39,13 @@ def ensemble(
     if select and weights is not None:
         raise UsageError("--select chooses the weights itself. Leave out --weights.")
     loaded = [load(model, threads=threads) for model in models]
-    joined = join(
-        loaded, weights=[1.0] * len(loaded) if weights is None else weights, fusion=fusion
-    )
+    weights = [1.0] * len(loaded) if weights is None else weights
+    joined = join(loaded, weights=weights, fusion=fusion)
     if data is None:
-        log.warning(
-            "The ensemble is uncalibrated: its confidence is not a probability, and it never "
-            "says `unfamiliar`. Give --data to calibrate it."
-        )
+        log.info("The ensemble has its models' mean calibration. --data would fit its own.")
+        joined = joined.changed(calibration=mean_calibration(loaded, weights))
     else:
         clips = validation_clips(joined, load_dataset(data, relabel=relabel), remembered=True)
-        joined = calibrate(joined, clips, select=select, remembered=True)
+        with Cache().trimmed_after():
+            joined = calibrate_on(joined, clips, select=select)
     return joined.save(out, overwrite=overwrite)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from soundscene.errors import UsageError, suggestion
-from soundscene.model.network import SHORTEST_INPUT_SECONDS
-from soundscene.systems import System
+from soundscene.features import SHORTEST_INPUT_SECONDS
+from soundscene.systems import NetworkSystem
 from soundscene.training.networks import cau, cau_small, compact, mars
 from soundscene.training.networks.inputs import Deltas, Standardise
 
@@ -55,14 +55,14 @@ class Classifier(nn.Module):
         return outputs if isinstance(outputs, tuple) else (outputs, outputs.clone())
 
 
-def build_network(system: System, classes: int) -> Classifier:
+def build_network(system: NetworkSystem, classes: int) -> Classifier:
     """The system's network with fresh weights, tried on the shortest input that it will get."""
-    settings, planes = system.network, system.front_end.planes
+    settings, planes = system.network, system.front_end.input.planes
     bands = system.front_end.bands
     with_deltas = sum(plane.part == "full" for plane in planes) if settings.deltas else 0
     function = _find(settings.name)
     asked = {"bands": bands} if "bands" in inspect.signature(function).parameters else {}
-    shortest = torch.zeros(2, len(planes), bands, planes[0].frames(SHORTEST_INPUT_SECONDS))
+    shortest = torch.zeros(2, *system.front_end.input.shape(SHORTEST_INPUT_SECONDS))
     try:
         network = Classifier(
             Standardise(len(planes), bands) if settings.standardise else None,

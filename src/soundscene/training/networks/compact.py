@@ -1,4 +1,4 @@
-"""The default network: a linear model on fixed statistics, and a small CNN for what that misses."""
+"""For devices: a linear model on fixed statistics, and a small CNN for what that misses."""
 
 import torch
 from torch import Tensor, nn

@@ -1,0 +1,17 @@
+"""The windows of a dataset's clips, with their inputs and vectors in the cache."""
+
+from soundscene.examples.example import Example, clips_of, evenly, opening_landmarks, sound_digest
+from soundscene.examples.features import Feature, read_features
+from soundscene.examples.preparation import prepare, usual_window
+
+__all__ = [
+    "Example",
+    "Feature",
+    "clips_of",
+    "evenly",
+    "opening_landmarks",
+    "prepare",
+    "read_features",
+    "sound_digest",
+    "usual_window",
+]

@@ -1,0 +1,59 @@
+"""The unit of training and calibration."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio.landmarks import find_landmarks
+from soundscene.datasets import Clip
+from soundscene.errors import AudioError
+
+Item = TypeVar("Item")
+
+OPENING_SECONDS = 10
+
+
+class Example(NamedTuple):
+    """One window of a clip that is not silent."""
+
+    clip: Clip
+    start: float
+    end: float
+    sound: str  # see `sound_digest`
+    landmarks: str
+    bandwidth_hz: float
+
+
+def sound_digest(window: Window) -> str:
+    """The same for the same samples, whatever file they come from."""
+    return xxh3_64_hexdigest(window.samples.tobytes(), seed=window.sample_rate)
+
+
+def window_of(example: Example) -> Window:
+    """Decoded again."""
+    with open_audio(example.clip.path) as recording:
+        seconds = example.end - example.start
+        return next(cut_windows(recording, seconds, start=example.start, end=example.end))
+
+
+def opening_landmarks(clips: Iterable[Clip]) -> dict[str, str]:
+    """By path: those of the start of each file that is a place of its own, and is used in spans."""
+    found = {}
+    for path in {c.path for c in clips if c.identifier is None and (c.start or c.end is not None)}:
+        with suppress(AudioError), open_audio(path) as recording:
+            found[path] = find_landmarks(next(cut_windows(recording, OPENING_SECONDS)))
+    return found
+
+
+def clips_of(examples: Iterable[Example]) -> list[Clip]:
+    return list(dict.fromkeys(example.clip for example in examples))
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    """At most `most` of the items, from the first to the last."""
+    count = min(most, len(items))
+    return [items[index] for index in np.linspace(0, len(items) - 1, count).round().astype(int)]

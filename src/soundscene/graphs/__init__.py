@@ -1,0 +1,1 @@
+"""ONNX graphs: write them, read them and run them."""

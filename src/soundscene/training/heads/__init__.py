@@ -1,0 +1,1 @@
+"""Linear heads on frozen encoders, fitted with NumPy and SciPy."""

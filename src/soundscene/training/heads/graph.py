@@ -1,0 +1,61 @@
+"""Encoders and their head as one ONNX graph, and the encoders out of such a graph again."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import prod
+
+import numpy as np
+import onnx
+from xxhash import xxh3_128_hexdigest
+
+from soundscene.encoders import EMBEDDING, Encoder
+from soundscene.graphs.builder import Builder
+from soundscene.graphs.editing import drop_unused, read_graph
+from soundscene.model import Model
+from soundscene.training.heads.ridge import LIMIT, Scaling
+
+
+def head_graph(
+    encoders: Sequence[Encoder], scaling: Scaling, weights: np.ndarray, bias: np.ndarray
+) -> tuple[bytes, int]:
+    """The graph and its count of parameters. `weights` are (width of all parts, classes)."""
+    models = [read_graph(encoder.graph, encoder.name) for encoder in encoders]
+    g = Builder("head", models)
+    inputs = {each.name: each for model in models for each in model.graph.input}
+    g.graph.input.extend(inputs.values())
+    outputs = [
+        g.include(model, f"{number}.{encoder.name}/", {name: name for name in encoder.inputs})
+        for number, (encoder, model) in enumerate(zip(encoders, models, strict=True), 1)
+    ]
+    parts = [
+        (f"{number}-{name}", values[name], width)
+        for number, (encoder, values) in enumerate(zip(encoders, outputs, strict=True), 1)
+        for name, width in zip(encoder.parts, encoder.widths[1:], strict=True)
+    ]
+    vectors = g.Concat(*(value for _, value, _ in parts), axis=1)
+    standard = g.Clip(g.Mul(g.Sub(vectors, scaling.mean), scaling.scale), -LIMIT, LIMIT)
+    g.output("logits", g.Gemm(standard, weights, bias), [1, len(bias)])
+    embedding = g.Concat(*(values[EMBEDDING] for values in outputs), axis=1)
+    g.output(EMBEDDING, embedding, [1, sum(encoder.widths[0] for encoder in encoders)])
+    for name, value, width in parts:
+        g.output(name, value, [1, width])
+    stored = (t.dims for t in g.graph.initializer if t.data_type != onnx.TensorProto.INT64)
+    parameters = sum(prod(dims) for dims in stored if dims) - 2 * len(weights)
+    return g.model().SerializeToString(), parameters
+
+
+def encoder_of(model: Model) -> Encoder:
+    """The encoders that a head's model holds, as one. No file of theirs is needed."""
+    member, files = model.spec.members[0], model.files[0]
+    graph = read_graph(files["network"], member.name).graph
+    parts = tuple(each.name for each in graph.output if "." in each.name)
+    digest, licence = xxh3_128_hexdigest(files["network"]), files.get("licence", b"").decode()
+    convert = partial(_without_head, model)
+    return Encoder(member.name, digest, member.inputs, parts, convert, licence).checked()
+
+
+def _without_head(model: Model) -> bytes:
+    whole = read_graph(model.files[0]["network"], model.spec.members[0].name)
+    del whole.graph.output[0]
+    drop_unused(whole.graph)
+    return whole.SerializeToString()

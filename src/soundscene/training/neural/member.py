@@ -1,0 +1,195 @@
+"""Train one network: with places held out to validate it, and then, if asked, on all of them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from safetensors.torch import save as save_tensors
+from torch import Tensor, nn
+
+from soundscene.datasets import validation_split
+from soundscene.evaluation.tuning import run_examples, with_held_out
+from soundscene.examples import Example, clips_of, evenly
+from soundscene.model import Model, load
+from soundscene.model.familiarity import Familiarity
+from soundscene.model.folder import MemberFiles
+from soundscene.model.provenance import Provenance
+from soundscene.model.spec import Origin
+from soundscene.systems import NetworkSystem
+from soundscene.training.job import Job
+from soundscene.training.networks import NETWORKS, Classifier, build_network, count_parameters
+from soundscene.training.neural.augmentation import through_random_devices
+from soundscene.training.neural.batches import Batches
+from soundscene.training.neural.hardware import free_memory
+from soundscene.training.neural.loop import Trainer
+from soundscene.training.neural.onnx_export import INPUT, to_onnx
+from soundscene.training.neural.rehearsal import ROWS_PER_CLASS, Memory, Rehearsal
+from soundscene.training.neural.transfer import last_layer, start_from
+from soundscene.training.processes import Processes
+from soundscene.training.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+EXAMPLES_FOR_STATISTICS = 2000
+EXAMPLES_FOR_SPREAD = 64
+
+
+def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
+    """An unsaved, uncalibrated model, with its scores for the validation clips on record."""
+    training, validation = _hold_out(job)
+    final = training if job.train_on == "train" else [*job.examples, *job.extra]
+    held_out = clips_of(validation)
+    # Such a teacher would pass on what it learnt from the validation clips.
+    leaks = job.teacher and job.teacher.provenance.trained.unseen(held_out) != held_out
+    if not validation or (len(final) == len(training) and not leaks):
+        return _train(job, final, validation, run, processes)
+
+    first = replace(job, extra=(), train_on="train")
+    if leaks:
+        first = replace(first, teacher=None, features=job.features[:1])
+    validated = run.member(first, train_network, processes, look_beside=True)
+    model = _train(job, final, (), run, processes, validated.spec.members[0].origin)
+    scale = _spread(model, training) / _spread(validated, training) if leaks else 1.0
+    kept = {
+        clip: [[*(round(scale * logit, 3) for logit in row[:-1]), row[-1]] for row in rows]
+        for clip, rows in validated.provenance.held_out.items()
+    }
+    record = model.provenance | Provenance(tuned=validated.provenance.tuned)
+    return model.with_provenances([record.model_copy(update={"held_out": kept})])
+
+
+def _hold_out(job: Job) -> tuple[list[Example], list[Example]]:
+    """The examples to train on, and the system's share of them to validate on."""
+    settings, clips = _system(job).training, clips_of(job.examples)
+    _, held_out = validation_split(
+        clips,
+        share=settings.validation_share,
+        seed=job.seed,
+        by_location=settings.validation_by == "location",
+    )
+    if job.init:
+        unseen = job.init.provenance.trained.unseen(held_out)
+        # Too few to calibrate on: the starting point's own calibration will serve better.
+        too_few = job.inherited_calibration and len(unseen) < len(held_out) / 2
+        held_out = [] if too_few else unseen
+    # A place that has a copy of a training clip is not held out from anything.
+    validation = set(held_out)
+    trained = {e.sound for e in job.examples if e.clip not in validation}
+    copied = {e.clip.place for e in job.examples if e.clip in validation and e.sound in trained}
+    validation = {clip for clip in validation if clip.place not in copied}
+    return (
+        [example for example in job.examples if example.clip not in validation],
+        [example for example in job.examples if example.clip in validation],
+    )
+
+
+def _train(
+    job: Job,
+    examples: Sequence[Example],
+    validation: Sequence[Example],
+    run: RunFolder,
+    processes: Processes,
+    validated: Origin | None = None,
+) -> Model:
+    """One run of the loop. After a `validated` run, it follows that one's schedule."""
+    system, fabric = _system(job), processes.fabric
+    planes = system.front_end.input
+    log.info(
+        "Training %s%s on %d clips of %d classes%s (%s).",
+        system.name,
+        " again," if validated else "",
+        len(clips_of(examples)),
+        len(job.classes),
+        f", {len(clips_of(validation))} held out" if validation else "",
+        fabric.device.type,
+    )
+    free_memory(fabric.device)
+    torch.manual_seed(job.seed)
+    network = build_network(system, len(job.classes))
+    if system.network.name not in NETWORKS:
+        to_onnx(network, planes, system.name)  # One that cannot ship should fail before training.
+    batches = [Batches(e, planes, job.labels(e), fabric.device) for e in (examples, validation)]
+    memory = start_from(network, system, job.classes, job.init) if job.init else None
+    if network.standardise is not None and not job.init:
+        network.standardise.set(*_band_statistics(batches[0], system.training.batch_size))
+    network.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layer = last_layer(network, system, len(job.classes))
+    present = [name not in job.absent_classes for name in job.classes]
+    rehearsal = None if all(present) else Rehearsal(network, layer, memory, present)
+
+    trainer = Trainer(job, network, fabric, batches[0], batches[1], rehearsal)
+    replay = validated.history[: validated.kept_epoch] if validated else ()
+    kept_epoch = trainer.fit(run.state_file(job), replay)
+
+    familiarity = _familiarity(network, batches[0], system)
+    memory = _memory(network, layer, batches[0], system)
+    if rehearsal and job.init:
+        familiarity = job.init.familiarities[0].with_prototypes_of(familiarity)
+        memory = memory and (before := rehearsal.memory()) and before.plus(memory)
+    network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    tensors = network.state_dict() | (memory.tensors() if memory else {})
+    files: MemberFiles = {
+        "network": to_onnx(network, planes, system.name),
+        "weights": save_tensors({name: values.contiguous() for name, values in tensors.items()}),
+        "familiarity": familiarity.to_bytes(),
+    }
+    model = job.member(
+        examples,
+        {INPUT: planes},
+        count_parameters(network),
+        files,
+        history=tuple(trainer.history),
+        validated_history=validated.history if validated else (),
+        kept_epoch=kept_epoch,
+        seconds=round(trainer.seconds + (validated.seconds if validated else 0), 2),
+    )
+    model = load(model, threads=processes.threads)
+    return with_held_out(model, validation) if validation else model
+
+
+def _system(job: Job) -> NetworkSystem:
+    assert isinstance(job.system, NetworkSystem)
+    return job.system
+
+
+def _spread(model: Model, examples: Sequence[Example]) -> float:
+    outputs = run_examples(model, evenly(examples, EXAMPLES_FOR_SPREAD))
+    return float(np.mean([each.logits.std() for each in outputs])) + 1e-9
+
+
+def _band_statistics(batches: Batches, batch_size: int) -> tuple[Tensor, Tensor]:
+    """The mean and the deviation of each plane and band."""
+    sums, frames = torch.zeros((), dtype=torch.float64), 0
+    for _, planes in batches.whole(batches.sample(EXAMPLES_FOR_STATISTICS), batch_size):
+        values = planes.cpu().double()
+        sums = sums + torch.stack([values.sum(dim=(0, 3)), values.square().sum(dim=(0, 3))])
+        frames += planes.shape[0] * planes.shape[3]
+    mean, mean_square = sums / frames
+    return mean, (mean_square - mean**2).clamp(min=0).sqrt()
+
+
+def _memory(
+    network: Classifier, layer: nn.Module, batches: Batches, system: NetworkSystem
+) -> Memory | None:
+    """Of examples of each class, as training hears them."""
+    if not isinstance(layer, nn.Linear):
+        return None
+    by_class = (np.flatnonzero(batches.labels == label) for label in np.unique(batches.labels))
+    indices = np.concatenate([evenly(each.tolist(), ROWS_PER_CLASS) for each in by_class])
+    rng, whole = np.random.default_rng(0), batches.whole(indices, system.training.batch_size)
+    heard = (through_random_devices(planes, system, rng) for _, planes in whole)
+    return Memory.record(network.eval(), layer, heard)
+
+
+@torch.no_grad()
+def _familiarity(network: Classifier, batches: Batches, system: NetworkSystem) -> Familiarity:
+    network.eval()
+    rng, plain, augmented = np.random.default_rng(0), [], []
+    indices = batches.sample(EXAMPLES_FOR_STATISTICS)
+    for _, planes in batches.whole(indices, system.training.batch_size):
+        plain.append(network(planes)[1].cpu().numpy())
+        changed = through_random_devices(planes, system, rng)
+        augmented.append(plain[-1] if changed is planes else network(changed)[1].cpu().numpy())
+    return Familiarity.fit(np.concatenate(plain), np.concatenate(augmented))
