@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from soundscene.cache import cache_root
 from soundscene.download import ChecksumError, download_at_once
-from soundscene.encoders import efficientat, statistics
 from soundscene.encoders.encoder import Encoder
-from soundscene.encoders.own import own_encoder
 from soundscene.errors import ModelError, SoundsceneError, UsageError, suggestion
 from soundscene.systems.schema import OwnEncoder
 
@@ -44,6 +42,10 @@ class EncoderUnavailable(ModelError):
 
 
 def load_encoder(name: str | OwnEncoder) -> Encoder:
+    # These import onnx, which is slow to load and which no prediction needs.
+    from soundscene.encoders import efficientat, statistics
+    from soundscene.encoders.own import own_encoder
+
     if isinstance(name, OwnEncoder):
         return own_encoder(Path(name.file), name.sample_rate, name.output).checked()
     if name == "statistics":
