@@ -57,6 +57,9 @@ def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
         for clip, rows in validated.provenance.held_out.items()
     }
     record = model.provenance | Provenance(tuned=validated.provenance.tuned)
+    # The limit of the unfamiliar adds this tail to the held-out novelty: both are of one network.
+    familiarity = replace(model.familiarities[0], tail=validated.familiarities[0].tail)
+    model = model.changed(files=[{**model.files[0], "familiarity": familiarity.to_bytes()}])
     return model.with_provenances([record.model_copy(update={"held_out": kept})])
 
 
