@@ -1,7 +1,20 @@
+import numpy as np
 import pytest
 
-from soundscene import UsageError, list_systems, load_system
-from soundscene.systems import PAPER_TABLES, Ensemble, as_toml, parse_settings
+from soundscene import UsageError, list_systems, load_system, train
+from soundscene.audio import write_wav
+from soundscene.systems import (
+    PAPER_TABLES,
+    Ensemble,
+    HeadSystem,
+    as_toml,
+    members_of,
+    parse_settings,
+)
+from soundscene.training.networks import build_network, count_parameters
+
+HEADS = [system for system in list_systems() if isinstance(system, HeadSystem)]
+NETWORKS = [system for system in list_systems() if system not in HEADS]
 
 
 def test_the_papers_tables_hold_23_systems_with_published_figures():
@@ -17,9 +30,30 @@ def test_a_printed_system_reads_back_the_same(system, tmp_path):
     assert load_system(path) == system.model_copy(update={"published": None, "parameters": None})
 
 
+@pytest.mark.parametrize("system", NETWORKS, ids=lambda system: system.name)
+def test_each_network_system_states_its_true_count(system):
+    classes = 3 if system.name.startswith("cau-small") else 10
+    networks = [build_network(member, classes) for member in members_of(system)]
+    assert system.parameters == sum(map(count_parameters, networks))
+
+
+@pytest.mark.parametrize("system", HEADS, ids=lambda system: system.name)
+def test_each_head_system_states_its_true_count(system, tmp_path):
+    for number, noise in enumerate(np.random.default_rng(0).standard_normal((10, 1, 16_000))):
+        (folder := tmp_path / "data" / f"class{number}").mkdir(parents=True)
+        write_wav(folder / "clip.wav", noise / 20, 16_000)
+    (member,) = train(tmp_path / "data", tmp_path / "model", system=system, threads=1).spec.members
+    assert system.parameters == member.parameters
+
+
+def test_compact_hears_neither_level_nor_mutes():
+    planes = load_system("compact").front_end.input
+    assert (planes.layout.gain, planes.hears_level, planes.skip_mutes) == ("peak", False, True)
+
+
 def test_mars_recipe():
     system = load_system("mars-type2-ms")
-    plane = system.front_end.planes[1]
+    plane = system.front_end.input.planes[1]
     assert (plane.view, plane.sample_rate, plane.gain) == ("side", 48_000, "peak")
     assert (plane.mel_scale, plane.frames(10)) == ("slaney", 469)
     assert system.network.standardise
@@ -31,10 +65,10 @@ def test_mars_recipe():
 
 def test_cau_recipe_and_plane_order():
     system = load_system("cau-small-multi-resnet")
-    assert [(plane.view[0], plane.part[0]) for plane in system.front_end.planes] == [
+    assert [(plane.view[0], plane.part[0]) for plane in system.front_end.input.planes] == [
         tuple(pair) for pair in ("lf", "rf", "lh", "lp", "rh", "rp")
     ]
-    assert {(p.sample_rate, p.mel_scale, p.gain) for p in system.front_end.planes} == {
+    assert {(p.sample_rate, p.mel_scale, p.gain) for p in system.front_end.input.planes} == {
         (48_000, "htk", "none")
     }
     assert not system.network.standardise

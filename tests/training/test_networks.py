@@ -4,10 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from soundscene import UsageError, list_systems, load_system
+from soundscene import UsageError, load_system
 from soundscene.audio import open_audio
 from soundscene.features import log_mel
-from soundscene.systems import members_of
 from soundscene.training.networks import build_network, count_parameters
 from soundscene.training.networks.inputs import Deltas
 
@@ -49,13 +48,6 @@ def test_sizes_of_the_small_networks(name, kernels, kilobytes, with_biases):
     weights = sum(layer.weight.numel() for layer in layers)
     assert (weights, round(4 * weights / 1024, 1)) == (kernels, kilobytes)
     assert sum(map(count_parameters, layers)) == with_biases
-
-
-@pytest.mark.parametrize("system", list_systems(), ids=lambda system: system.name)
-def test_each_system_file_states_its_true_count(system):
-    classes = 3 if system.name.startswith("cau-small") else 10
-    networks = [build_network(member, classes) for member in members_of(system)]
-    assert system.parameters == sum(map(count_parameters, networks))
 
 
 def test_deltas_are_librosas_on_a_real_clip_to_the_edges(real_data):
