@@ -23,16 +23,17 @@ def test_every_help_has_an_example(command):
     assert f"soundscene {command}" in result.output.partition("Example")[2]
 
 
-def test_commands_import_only_what_they_need(model_folder, scenes):
+def test_commands_import_only_what_they_need(model_folder, pretrained, scenes):
     assert imported_by("--help").isdisjoint({"numpy", "pydantic"})
     assert imported_by("systems").isdisjoint({"torch", "onnxruntime", "numba"})
     clip = scenes / "audio" / "rain-0-0.wav"
-    assert imported_by("predict", model_folder, clip).isdisjoint({"torch", "numba", "onnx"})
+    for folder in model_folder, pretrained.folder:
+        assert imported_by("predict", folder, clip).isdisjoint({"torch", "numba", "onnx"})
 
 
 def test_systems(cli):
     counts = {row["name"]: row["parameters"] for row in json.loads(cli("systems", "--json").stdout)}
-    assert (len(counts), counts["mars-type2-mono"]) == (25, 1_440_650)
+    assert (len(counts), counts["mars-type2-mono"]) == (27, 1_440_650)
     assert "79.35%" in cli("systems").stdout
     assert 'mel_scale = "htk"' in cli("systems", "cau-hpss-lcnn").stdout
     assert "Did you mean compact?" in cli("systems", "compakt", status=2).stderr

@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 import soundscene
-from soundscene.datasets import fetch, load_dataset
 from soundscene import download as transfer
+from soundscene.datasets import fetch, load_dataset
 from soundscene.errors import DatasetError, SoundsceneError, UsageError
 
 RECORD = "/api/records/2589280"

@@ -6,15 +6,14 @@ import pytest
 import torch
 
 from soundscene.audio import Window
-from soundscene.features import make_planes
+from soundscene.features import make_inputs
 from soundscene.model import Model
 from soundscene.model.familiarity import Familiarity
-from soundscene.model.heard import Heard
-from soundscene.model.network import network_input
+from soundscene.model.provenance import Provenance
 from soundscene.model.spec import Member, ModelSpec, Origin
-from soundscene.systems import System, list_systems, load_system
+from soundscene.systems import NetworkSystem, list_systems, load_system
 from soundscene.training.networks import build_network, count_parameters
-from soundscene.training.neural.onnx_export import to_onnx
+from soundscene.training.neural.onnx_export import INPUT, to_onnx
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 CLASSES = ("forest", "rain", "street")
@@ -31,10 +30,10 @@ class Untrained(NamedTuple):
     params=[
         pytest.param(system.name, marks=() if system.name in QUICK else pytest.mark.slow)
         for system in list_systems()
-        if isinstance(system, System)
+        if isinstance(system, NetworkSystem)
     ]
 )
-def every_system(request):
+def every_network(request):
     return request.param
 
 
@@ -52,9 +51,8 @@ def untrained(windows):
     @cache
     def make(name, **front_end):
         system = load_system(name, {f"front_end.{key}": value for key, value in front_end.items()})
-        planes = system.front_end.planes
-        images = [list(make_planes(window, planes).values()) for window in windows]
-        inputs = [network_input(each, planes[0]) for each in images]
+        planes = system.front_end.input
+        inputs = [make_inputs(window, [planes])[0][planes][None] for window in windows]
         batch = torch.from_numpy(np.concatenate(inputs))
         torch.manual_seed(0)
         network = build_network(system, len(CLASSES))
@@ -74,7 +72,7 @@ def untrained(windows):
             "network": to_onnx(network, planes, name),
             "weights": b"",
             "familiarity": Familiarity.fit(embeddings, embeddings).to_bytes(),
-            "heard": Heard().to_bytes(),
+            "provenance": Provenance().to_bytes(),
         }
         origin = Origin(
             **dict.fromkeys(["seed", "clips", "kept_epoch", "seconds"], 0),
@@ -86,7 +84,7 @@ def untrained(windows):
             versions={},
         )
         size = count_parameters(network)
-        member = Member(name=name, planes=planes, parameters=size, origin=origin)
+        member = Member(name=name, inputs={INPUT: planes}, parameters=size, origin=origin)
         spec = ModelSpec(system=name, classes=CLASSES, window_seconds=1.0, members=(member,))
         return Untrained(Model(spec, [files], threads=1), network, inputs)
 
@@ -95,7 +93,7 @@ def untrained(windows):
 
 @pytest.fixture(scope="session")
 def shipped(made_once, model):
-    """The default model with its waveform graph. Do not change it."""
+    """`compact` with its waveform graph. Do not change it."""
     import soundscene
 
     return made_once("shipped", lambda out: soundscene.export(model, out, waveform=True))

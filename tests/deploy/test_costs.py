@@ -9,11 +9,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import soundscene
 from soundscene.deploy.budgets import judge
-from soundscene.deploy.graphs import read_graph
 from soundscene.deploy.layers import Layer, Stored, count_layers
-from soundscene.features import Plane
+from soundscene.features import Plane, Planes
+from soundscene.graphs.editing import read_graph
 from soundscene.model import join
-from soundscene.training.neural.onnx_export import to_onnx
+from soundscene.training.neural.onnx_export import INPUT, to_onnx
 
 
 def pytorch_counts(network, planes):
@@ -23,8 +23,8 @@ def pytorch_counts(network, planes):
     return counter.get_total_flops() // 2, sum(layer.weight.numel() for layer in layers)
 
 
-def test_macs_and_weights_agree_with_pytorchs_counter(untrained, every_system):
-    model, network, inputs = untrained(every_system)
+def test_macs_and_weights_agree_with_pytorchs_counter(untrained, every_network):
+    model, network, inputs = untrained(every_network)
     found = soundscene.info(model, latency=False)
     counted = found.macs_per_second, sum(layer.weights for layer in found.layers)
     assert counted == pytorch_counts(network, inputs[0])
@@ -44,7 +44,8 @@ def test_grouped_and_transposed_convolutions_and_products_over_time_are_counted(
 
     network, plane = Unusual(), Plane(sample_rate=16_000, bands=16)
     planes = np.zeros((1, 1, 16, 20), np.float32)
-    layers = count_layers(read_graph(to_onnx(network, [plane], "own"), "own"), planes, "own")
+    graph = read_graph(to_onnx(network, Planes((plane,)), "own"), "own")
+    layers = count_layers(graph, {INPUT: planes}, "own")
     assert sum(layer.macs for layer in layers) == pytorch_counts(network, planes)[0]
 
 

@@ -18,19 +18,19 @@ from soundscene.model import join
 @pytest.fixture
 def range_clips(monkeypatch):
     """The clips that set the ranges."""
-    used, original = [], quantising._with_int8_networks
+    used, original = [], quantising._with_int8_members
 
-    def watched(model, clips):
-        used.extend(clips)
-        return original(model, clips)
+    def watched(model, examples):
+        used.extend(example.clip for example in examples)
+        return original(model, examples)
 
-    monkeypatch.setattr(quantising, "_with_int8_networks", watched)
+    monkeypatch.setattr(quantising, "_with_int8_members", watched)
     return used
 
 
 @pytest.fixture(scope="session")
 def validated(made_once, scenes):
-    """The default system, not trained again on its validation clips."""
+    """`compact`, not trained again on its validation clips."""
 
     def make(out):
         soundscene.train(scenes, out, epochs=5, settings={"training.retrain": False}, threads=1)
@@ -120,10 +120,12 @@ def test_an_unreadable_clip_does_not_stop_an_export(validated, scenes, tmp_path)
 
 def test_an_int8_model_that_strays_leaves_nothing_behind(model, scenes, tmp_path, monkeypatch):
     quantise = quantising.quantise
-    # Ranges from one blank image clip every real one.
-    monkeypatch.setattr(
-        quantising, "quantise", lambda graph, inputs, n: quantise(graph, [0 * next(inputs) - 9], n)
-    )
+
+    def on_one_blank_image(graph, inputs, threads):
+        """Its ranges clip every real one."""
+        return quantise(graph, [{name: 0 * x - 9 for name, x in next(inputs).items()}], threads)
+
+    monkeypatch.setattr(quantising, "quantise", on_one_blank_image)
     with pytest.raises(soundscene.SoundsceneError, match=r"where 0\.05 is allowed"):
         soundscene.export(model, tmp_path / "small", int8=True, data=scenes)
     assert not any(tmp_path.iterdir())
@@ -175,6 +177,8 @@ def test_matching_undoes_a_change_of_scale_and_of_novelty(model, scenes):
     shifted = replace(familiarity, usual=familiarity.usual - 1).to_bytes()
     files = {**model.files[0], "network": network.SerializeToString(), "familiarity": shifted}
     old, clips = model.spec.calibration, soundscene.load_dataset(scenes).clips[::8]
-    new = quantising._matched(model.changed(files=[files]), model, old, clips).spec.calibration
+    examples = quantising._examples(model, clips)
+    new = quantising._matched(model.changed(files=[files]), model, old, examples).spec.calibration
     assert new.temperature == pytest.approx(2 * old.temperature)
     assert new.unfamiliar_above == pytest.approx(old.unfamiliar_above + 1)
+    assert new.usual_novelty == pytest.approx(old.usual_novelty + 1, abs=1e-6)

@@ -3,31 +3,39 @@ from collections import Counter
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 import torch
 from torch import nn
 
-from soundscene.deploy.graphs import constants, read_graph
-from soundscene.deploy.int8 import quantise
+import soundscene
+from soundscene.deploy.int8 import quantise, shrink_weights
 from soundscene.deploy.layers import count_layers
-from soundscene.model.network import Network
-from soundscene.training.neural.onnx_export import to_onnx
+from soundscene.features import Planes, make_inputs
+from soundscene.graphs.editing import constants, read_graph
+from soundscene.graphs.runtime import Runner
+from soundscene.systems import HeadSystem
+from soundscene.training.neural.onnx_export import INPUT, to_onnx
+
+HEADS = [system.name for system in soundscene.list_systems() if isinstance(system, HeadSystem)]
 
 
-def relative_error(large, small, inputs):
-    """Of the embeddings, against how much they differ from clip to clip."""
-    old, new = (Network(graph, "test")(np.concatenate(inputs))[1] for graph in (large, small))
+def relative_error(large, small, inputs, output="logits"):
+    """Against how much the output differs from clip to clip."""
+    runners = (Runner(graph, "test", [output]) for graph in (large, small))
+    old, new = (np.concatenate([run(feed)[0] for feed in inputs]) for run in runners)
     return np.sqrt(np.mean((new - old) ** 2) / old.var(axis=0).mean())
 
 
 def both(untrained, system):
     model, _, inputs = untrained(system)
-    graph = model.files[0]["network"]
+    graph, inputs = model.files[0]["network"], [{INPUT: planes} for planes in inputs]
     return graph, quantise(read_graph(graph, system), inputs, threads=1), inputs
 
 
-def test_a_network_keeps_its_outputs_in_a_quarter_of_the_bytes(untrained, every_system, tmp_path):
-    large, small, inputs = both(untrained, every_system)
+def test_a_network_keeps_its_outputs_in_a_quarter_of_the_bytes(untrained, every_network, tmp_path):
+    large, small, inputs = both(untrained, every_network)
     assert relative_error(large, small, inputs) < 0.35
+    assert relative_error(large, small, inputs, "embedding") < 0.35
 
     before, after = (count_layers(read_graph(g, "test"), inputs[0], "test") for g in (large, small))
     assert sum(layer.bytes for layer in after) < 0.3 * sum(layer.bytes for layer in before)
@@ -42,6 +50,22 @@ def test_a_network_keeps_its_outputs_in_a_quarter_of_the_bytes(untrained, every_
     onnxruntime.InferenceSession(small, options, providers=["CPUExecutionProvider"])
     run = Counter(node.op_type for node in onnx.load(tmp_path / "run.onnx").graph.node)
     assert run["QLinearConv"] == sum(layer.operator == "Conv" for layer in before)
+
+
+@pytest.mark.parametrize("system", HEADS)
+def test_a_head_keeps_its_logits_with_every_weight_in_int8(system, scenes, windows, tmp_path):
+    model = soundscene.train(scenes, tmp_path / "model", system=system, threads=1)
+    large, kinds = model.files[0]["network"], model.spec.members[0].inputs
+    small = shrink_weights(read_graph(large, system))
+    made = (make_inputs(window, model.inputs)[0] for window in windows)
+    inputs = [{name: each[kind][None] for name, kind in kinds.items()} for each in made]
+    assert 0 < relative_error(large, small, inputs) < 0.35
+
+    onnx.checker.check_model(small, full_check=True)
+    before, after = (count_layers(read_graph(g, "test"), inputs[0], "test") for g in (large, small))
+    assert {t.dtype for layer in after for t in layer.stored if t.kind == "weight"} == {"int8"}
+    for figure in "macs", "weights":
+        assert sum(getattr(x, figure) for x in after) == sum(getattr(x, figure) for x in before)
 
 
 def test_no_pair_of_products_can_overflow_16_bits(untrained):
@@ -74,13 +98,13 @@ class OwnNetwork(nn.Module):
 
 def test_a_users_own_network_is_quantised_and_counted(untrained):
     model, _, inputs = untrained("cau-small-deltas")
-    inputs = [planes[:, :1] for planes in inputs]
+    inputs = [{INPUT: planes[:, :1]} for planes in inputs]
     torch.manual_seed(0)
-    large = to_onnx(OwnNetwork(), model.spec.members[0].planes[:1], "own")
+    large = to_onnx(OwnNetwork(), Planes(model.inputs[0].planes[:1]), "own")
     small = quantise(read_graph(large, "own"), inputs, threads=1)
-    assert relative_error(large, small, inputs) < 0.35
+    assert relative_error(large, small, inputs, "embedding") < 0.35
 
-    layers = count_layers(read_graph(small, "own"), inputs[0][..., :24], "own")
+    layers = count_layers(read_graph(small, "own"), {INPUT: inputs[0][INPUT][..., :24]}, "own")
     types = {layer.operator: layer.stored[0].dtype for layer in layers if layer.weights}
     assert types == {"Conv": "int8", "GRU": "float32", "MatMul": "int8"}
     frames, gates = (24 - 4) // 2 - 2, 3

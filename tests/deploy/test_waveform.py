@@ -7,13 +7,13 @@ import pytest
 import soundscene
 from soundscene.audio import Window, cut_windows, open_audio, resample
 from soundscene.deploy.agreement import WaveformRunner
-from soundscene.deploy.builder import Builder
-from soundscene.deploy.front_end import log_mel
+from soundscene.deploy.front_end import network_input
 from soundscene.deploy.waveform import waveform_graph
 from soundscene.deploy.windows import generated_windows, intake
-from soundscene.features import Plane, make_planes
+from soundscene.features import Plane, Planes, make_inputs, make_planes
+from soundscene.graphs.builder import Builder
+from soundscene.graphs.runtime import Runner
 from soundscene.model import join
-from soundscene.model.network import network_input, open_session
 from soundscene.model.spec import Calibration
 
 NOISE = np.random.default_rng(0).standard_normal((2, 20_011)).astype(np.float32) / 20
@@ -34,12 +34,11 @@ def window_of(samples, rate):
 
 
 def image_in_onnx(samples, plane):
-    g = Builder()
-    g.graph.input.append(onnx.helper.make_tensor_value_info("samples", 1, ["channels", "frames"]))
-    g.output("image", log_mel(g, "samples", plane), 1, [plane.bands, "width"])
-    opsets = [onnx.helper.make_opsetid("", 17)]
-    graph = onnx.helper.make_model(g.graph, opset_imports=opsets, ir_version=8)
-    return open_session(graph.SerializeToString(), 1).run(None, {"samples": samples})[0]
+    g = Builder("image")
+    stack = network_input(g, g.input("samples", ["channels", "frames"]), 16_000, Planes((plane,)))
+    g.output("image", stack, [1, 1, plane.bands, "width"])
+    [[[image]]] = Runner(g.model().SerializeToString(), "image", ["image"])({"samples": samples})
+    return image
 
 
 def assert_same(model, graph, windows):
@@ -70,8 +69,7 @@ def test_the_graph_makes_the_front_ends_planes(settings):
 @pytest.mark.parametrize("sound", SOUNDS)
 def test_the_graph_mixes_channels_and_repeats_frames_as_prediction_does(sound):
     plane = Plane(sample_rate=16_000, gain="peak")
-    image = make_planes(window_of(SOUNDS[sound], 16_000), [plane])[plane]
-    expected = network_input([image], plane)[0, 0]
+    [[expected]] = make_inputs(window_of(SOUNDS[sound], 16_000), [Planes((plane,))])[0].values()
     np.testing.assert_allclose(image_in_onnx(SOUNDS[sound], plane), expected, atol=1e-3)
 
 
@@ -90,7 +88,9 @@ def test_an_ensemble_is_fused_and_calibrated_in_the_graph(untrained, fusion):
     members = [untrained(name).model for name in ("mars-type2-ms", "cau-small-deltas")]
     model = join(members, weights=[3, 1], fusion=fusion)
     heard = list(generated_windows(model))
-    novelty = sorted(np.average(model.score_window(w).novelty, weights=[3, 1]) for w in heard)
+    novelty = sorted(
+        np.average(model.score_window(w).outputs.novelty, weights=[3, 1]) for w in heard
+    )
     calibration = Calibration(
         temperature=0.1, unfamiliar_above=np.mean(novelty[3:5]), clips=1, accuracy=1, log_loss=0
     )
@@ -99,6 +99,14 @@ def test_an_ensemble_is_fused_and_calibrated_in_the_graph(untrained, fusion):
     assert_same(model, graph, heard)
     with pytest.raises(Exception, match="invalid dimensions"):
         WaveformRunner(graph, 1)(NOISE[:1])
+
+
+def test_members_of_different_rates_share_a_graph_at_the_higher_one(untrained, tmp_path):
+    members = [untrained(name).model for name in ("compact", "cau-small-deltas")]
+    model = join(members, weights=[1, 1], fusion="mean")
+    soundscene.export(model, tmp_path / "out", waveform=True)
+    assert intake(model) == (48_000, 2)
+    assert_same(model, (tmp_path / "out" / "waveform.onnx").read_bytes(), generated_windows(model))
 
 
 @pytest.mark.parametrize("system", ["compact", "mars-type2-ms", "cau-small-deltas"])
@@ -120,7 +128,7 @@ def test_the_file_is_small_standard_and_describes_itself(model, shipped):
     assert about == {
         "classes": ["forest", "rain", "street"],
         "statuses": ["ok", "unfamiliar", "silent"],
-        "sample_rate": model.spec.members[0].planes[0].sample_rate,
+        "sample_rate": 16_000,
         "channels": 1,
         "window_seconds": 2.0,
         "calibrated": True,
@@ -134,8 +142,8 @@ def test_what_no_graph_can_hold_is_refused(untrained, tmp_path):
         with pytest.raises(soundscene.UsageError, match=message):
             soundscene.export(model, tmp_path / "out", waveform=True)
 
-    two_rates = [untrained(name).model for name in ("compact", "cau-small-deltas")]
-    refuses(join(two_rates, weights=[1, 1], fusion="mean"), "has one rate")
+    odd_rates = [untrained("compact").model, untrained("compact", sample_rate=16_001).model]
+    refuses(join(odd_rates, weights=[1, 1], fusion="mean"), "cannot resample from 16001 to 16000")
     refuses(untrained("cau-small-hpss").model, "harmonic from percussive")
     refuses(untrained("cau-small-deltas", n_fft=2 * 1031).model, "large prime factor")
     assert not any(tmp_path.iterdir())

@@ -63,8 +63,11 @@ def test_pooled_log_loss_skips_a_class_that_one_model_lacks(scenes):
     assert measure([knows, lacks]).log_loss == pytest.approx(np.log(2))
 
 
-def test_the_same_identifier_in_another_dataset_is_another_place(model, tmp_path):
-    data = table(tmp_path, f"{new_clip(tmp_path, 'rain', 30)},Rain,rain-0")
+def test_the_same_identifier_in_another_table_is_one_place_unless_it_has_a_scope(model, tmp_path):
+    row = f"{new_clip(tmp_path, 'rain', 30)},Rain,rain-0"
+    with pytest.raises(DatasetError, match=r"heard all 1 clips.*identifier_scope"):
+        soundscene.evaluate(model, table(tmp_path, row))
+    data = table(tmp_path, f"{row},june", header="file,label,identifier,identifier_scope")
     assert soundscene.evaluate(model, data).by_class == {"Rain": 1}
 
 

@@ -21,6 +21,10 @@ def edit(folder, change):
     (folder / "model.json").write_text(json.dumps(spec))
 
 
+def first_plane(spec):
+    return spec["members"][0]["inputs"]["planes"]["planes"][0]
+
+
 def test_a_zipped_and_moved_model_gives_the_same_scores(model, model_folder, scenes, tmp_path):
     archive = shutil.make_archive(tmp_path / "model", "zip", model_folder)
     shutil.unpack_archive(archive, tmp_path / "café: copy")
@@ -67,8 +71,8 @@ def test_one_changed_weight_is_noticed(folder):
         (lambda spec: spec.pop("classes"), "damaged: model.json: classes"),
         (lambda spec: spec["classes"].append("extra"), "one score for each class"),
         (lambda spec: spec.update(window_seconds=1e9), "window_seconds"),
-        (lambda spec: spec["members"][0]["planes"][0].update(n_fft=2**40), "damaged"),
-        (lambda spec: spec["members"][0]["planes"][0].update(bands=20), "cannot be run"),
+        (lambda spec: first_plane(spec).update(n_fft=2**40), "damaged"),
+        (lambda spec: first_plane(spec).update(bands=20), "cannot be run"),
         (lambda spec: spec["members"][0]["files"].clear(), "names no network file"),
     ],
 )
@@ -109,4 +113,4 @@ def test_a_stored_model_of_format_1_still_gives_its_scores(tmp_path):
     prediction = stored.predict(samples, sample_rate=16_000)
     assert (prediction.label, prediction.status) == ("low", "unfamiliar")
     assert prediction.scores["high"] == pytest.approx(2.9516e-9, rel=1e-2)
-    assert len(stored.heard.trained.sounds) == 12
+    assert len(stored.provenance.trained.sounds) == 12

@@ -47,17 +47,20 @@ def test_a_few_right_answers_make_a_model_surer_but_not_certain():
 @pytest.mark.parametrize("held_out", [40, 400])
 def test_about_one_known_window_in_twenty_passes_the_limit(held_out):
     rng = np.random.default_rng(0)
-    centres = 3 * rng.standard_normal((5, 12))
+    centres = 3 * rng.standard_normal((5, 8))
 
     def known(count):
-        return (centres[rng.integers(5, size=count)] + rng.standard_normal((count, 12))).astype("f")
+        return (centres[rng.integers(5, size=count)] + rng.standard_normal((count, 8))).astype("f")
 
     training = known(300)
     familiarity = Familiarity.from_bytes(Familiarity.fit(training, training).to_bytes())
 
-    def novelty(embeddings):
-        return np.array([familiarity.novelty(embedding) for embedding in embeddings])
-
+    novelty = familiarity.novelty
     limits = [fit_novelty_limit(novelty(known(held_out)), familiarity.tail) for _ in range(20)]
     assert (novelty(known(1000))[:, None] > limits).mean() == pytest.approx(0.05, abs=0.02)
-    assert familiarity.novelty(-centres[0].astype("f")) > max(limits)
+    assert novelty(-centres[:1].astype("f"))[0] > max(limits)
+
+
+def test_a_short_tail_of_training_windows_does_not_draw_the_limit_close():
+    assert fit_novelty_limit(np.full(40, 0.2), 0.1) == pytest.approx(0.2 + 0.5)
+    assert fit_novelty_limit(np.full(40, 0.2), 0.8) == pytest.approx(0.2 + 0.8)

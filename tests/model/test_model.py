@@ -10,7 +10,7 @@ from safetensors.torch import load as load_tensors
 
 import soundscene
 from soundscene.audio import cut_windows, open_audio, write_wav
-from soundscene.features import make_planes
+from soundscene.features import make_inputs
 from soundscene.training.networks import build_network
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
@@ -27,15 +27,21 @@ def test_every_way_to_a_score_agrees(model, model_folder, scenes, cli):
     paths = sorted((scenes / "audio").glob("*-7-*.wav"))
     system = soundscene.load_system("compact")
     network = build_network(system, 3).eval()
-    network.load_state_dict(load_tensors(model.files[0]["weights"]))
+    weights = load_tensors(model.files[0]["weights"])
+    network.load_state_dict({k: v for k, v in weights.items() if not k.startswith("memory.")})
     planes = []
     for path in paths:
         with open_audio(path) as recording:
-            made = make_planes(next(cut_windows(recording, 2)), system.front_end.planes)
-        planes.append([made[plane] for plane in system.front_end.planes])
+            [made] = make_inputs(next(cut_windows(recording, 2)), [system.front_end.input])
+        planes.append(made[system.front_end.input])
     with torch.no_grad():
-        logits, _ = network(torch.from_numpy(np.array(planes)))
-    expected = torch.softmax(logits / model.spec.calibration.temperature, dim=1).numpy()
+        logits, embeddings = network(torch.from_numpy(np.array(planes)))
+    calibration, novelty = (
+        model.spec.calibration,
+        model.familiarities[0].novelty(embeddings.numpy()),
+    )
+    doubt = 1 + calibration.doubt * torch.from_numpy(novelty - calibration.usual_novelty).relu()
+    expected = torch.softmax(logits / (calibration.temperature * doubt[:, None]), dim=1).numpy()
 
     lines = cli("predict", model_folder, *paths, "--format", "jsonl").stdout.splitlines()
     two_threads = soundscene.load(model_folder, threads=2)

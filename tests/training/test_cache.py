@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import soundscene
-from soundscene.training import cache as cache_module
+from soundscene.cache import Cache
+from soundscene.examples import Feature, prepare, read_features
+from soundscene.features import inputs
 from soundscene.training import prepare_features
-from soundscene.training.cache import FeatureCache
-from soundscene.training.preparation import prepare
 
-PLANES = soundscene.load_system("compact").front_end.planes
+FEATURES = [Feature(soundscene.load_system("compact").front_end.input)]
 
 
 @pytest.fixture
@@ -24,16 +24,19 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def made(monkeypatch):
     """Every plane that gets computed."""
-    planes, make = [], cache_module.make_planes
-    monkeypatch.setattr(
-        cache_module, "make_planes", lambda w, asked: planes.extend(asked) or make(w, asked)
-    )
+    planes, make = [], inputs.mel_powers
+
+    def watched(window, asked):
+        planes.extend(asked := list(asked))
+        return make(window, asked)
+
+    monkeypatch.setattr(inputs, "mel_powers", watched)
     return planes
 
 
 def read_all(clips, seconds=1.5):
-    cache = FeatureCache()
-    return np.array([cache.read(e, PLANES) for e in prepare(clips, seconds, PLANES, cache)])
+    examples = prepare(clips, seconds, FEATURES)
+    return np.array([read_features(Cache(), example, FEATURES) for example in examples])
 
 
 def entries(folder):
@@ -52,11 +55,12 @@ def test_entries_follow_the_content_and_the_span_and_not_the_name(scenes, folder
     assert len(made) == 4
 
 
-def test_systems_share_their_planes(scenes, folder, made):
+def test_systems_share_their_inputs(scenes, folder, made):
     clips = soundscene.load_dataset(scenes).clips[:2]
     for names in (["mars-ensemble"], ["mars-type2-lr", "mars-type1-mono"]):
         prepare_features(clips, [soundscene.load_system(name) for name in names])
     assert len(made) == 2 * len(["mono", "left", "right", "mid", "side"])
+    assert len(entries(folder)) == 2 * len(["its windows", "mono", "left, right", "mid, side"])
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flip", "swap"])
@@ -90,7 +94,7 @@ def test_the_limit_drops_what_was_used_longest_ago(scenes, folder, monkeypatch, 
     read_all(clips[:1])
     limit = 0.3 * sum(path.stat().st_size for path in entries(folder))
     monkeypatch.setenv("SOUNDSCENE_CACHE_GB", str(limit / 1e9))
-    FeatureCache().trim()
+    Cache().trim()
     assert sum(path.stat().st_size for path in entries(folder)) <= limit
     made.clear()
     read_all(clips[:1])

@@ -4,8 +4,8 @@ import torch
 from scipy import signal
 
 from soundscene import load_system
-from soundscene.training.neural.augmentation import through_random_devices
 from soundscene.training.networks.compact import cut_pieces
+from soundscene.training.neural.augmentation import through_random_devices
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 SYSTEM = load_system("compact", {"gain_db": 18})

@@ -14,7 +14,7 @@ import hashlib, json, os, sys
 from pathlib import Path
 
 import soundscene
-from soundscene.training import loop
+from soundscene.training.neural import loop
 
 data, out = sys.argv[1:]
 seen = {"drawn": [], "weights": [], "history": []}

@@ -10,14 +10,18 @@ import time
 import pytest
 
 import soundscene
-from soundscene.training import loop
-from soundscene.training.workshop import occupy, workshop_of
+from soundscene.training.neural import loop
+from soundscene.training.run_folder import RunFolder
 
 COMMAND = [sys.executable, "-m", "soundscene"]
 
 
 def train(data, out, **options):
     return soundscene.train(data, out, **{"epochs": 4, "threads": 1, "device": "cpu", **options})
+
+
+def run_folder(out):
+    return RunFolder(out, overwrite=False, keep_finished=False)
 
 
 def result(folder):
@@ -65,7 +69,7 @@ def test_a_changed_run_starts_afresh_and_says_so(change, scenes, tmp_path, inter
     if change == "audio":
         shutil.copy(data / "audio" / "rain-0-1.wav", data / "audio" / "rain-1-0.wav")
     if change == "damage":
-        (state,) = workshop_of(out).glob("*.state")
+        (state,) = run_folder(out).path.glob("*.state")
         state.write_bytes(state.read_bytes()[:-1])
     train(data, out, settings={"batch_size": 8} if change == "settings" else {})
     assert ("is damaged" if change == "damage" else "starting afresh") in caplog.text
@@ -74,7 +78,7 @@ def test_a_changed_run_starts_afresh_and_says_so(change, scenes, tmp_path, inter
 
 def test_two_runs_cannot_train_one_model(scenes, tmp_path):
     with (
-        occupy(tmp_path / "model", "another"),
+        run_folder(tmp_path / "model").occupied("compact"),
         pytest.raises(soundscene.UsageError, match="Another run"),
     ):
         train(scenes, tmp_path / "model")
@@ -131,7 +135,7 @@ def test_twenty_kills_at_random_moments(scenes, tmp_path, cli, monkeypatch):
             monkeypatch.setenv("SOUNDSCENE_CACHE", str(out.with_name("cache")))
 
             def is_done(last=out / models[-1]):
-                return last.exists() and not workshop_of(last).exists()
+                return last.exists() and not run_folder(last).path.exists()
 
             kills += survive_kills([*arguments, "--out", out], 0.7 * seconds, rng, is_done)
             assert [result(out / m) for m in models] == [result(unbroken / m) for m in models]

@@ -5,17 +5,18 @@ import pytest
 import torch
 
 from soundscene import load_dataset, load_system
+from soundscene.cache import Cache
+from soundscene.examples import Feature, prepare, read_features
 from soundscene.training.neural.augmentation import augment
 from soundscene.training.neural.batches import Batches, Request
-from soundscene.training.cache import FeatureCache
-from soundscene.training.preparation import prepare
 from soundscene.training.neural.sampling import crop_frames, epoch_requests
 
 
 def batches_of(clips, system):
-    cache, planes = FeatureCache(), system.front_end.planes
-    classes = sorted({clip.label for clip in clips})
-    return Batches(prepare(clips, 2, planes, cache), planes, classes, cache, torch.device("cpu"))
+    planes = system.front_end.input
+    examples = prepare(clips, 2, [Feature(planes)])
+    _, labels = np.unique([example.clip.label for example in examples], return_inverse=True)
+    return Batches(examples, planes, labels, torch.device("cpu"))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_crops_are_the_papers(name, seconds, frames):
 def test_a_crop_is_a_stretch_of_its_example_and_can_reach_both_ends(scenes):
     system = load_system("compact-binaural")
     batches = batches_of(load_dataset(scenes).clips[:3], system)
-    whole = np.stack(FeatureCache().read(batches.examples[2], batches.planes)).transpose(0, 2, 1)
+    [[whole]] = read_features(Cache(), batches.examples[2], [Feature(batches.planes)])
     (crops,) = batches.read([Request(np.array([2, 2]), np.array([0, 0.9999]), 20)])
     np.testing.assert_array_equal(crops, [whole[..., :20], whole[..., -20:]])
 

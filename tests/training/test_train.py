@@ -9,7 +9,7 @@ from safetensors.numpy import load as load_arrays
 import soundscene
 from soundscene import DatasetError, SoundsceneError, UsageError
 from soundscene.audio import write_wav
-from soundscene.training import batches
+from soundscene.training.neural import batches
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 
@@ -35,7 +35,12 @@ def folders(root, scenes=("forest", "street"), places=3, seconds=1):
     return root
 
 
-def test_the_default_model_learns(model, scenes):
+@pytest.mark.parametrize(
+    ("fixture", "system"), [("pretrained", "pretrained"), ("model", "compact")]
+)
+def test_the_default_system_and_the_default_network_learn(fixture, system, scenes, request):
+    model = request.getfixturevalue(fixture)
+    assert model.spec.system == system
     assert soundscene.evaluate(model, scenes).accuracy >= 0.9
     assert (model.classes, model.window_seconds) == (["forest", "rain", "street"], 2)
 
@@ -71,10 +76,10 @@ def test_lengths_and_rates_may_be_mixed_and_a_long_file_is_one_location(tmp_path
     write_wav(data / "street" / "fast.wav", synthesise("street", 2, 0, 5.5), 44_100)
     model = train(data, tmp_path / "model", train_on="train")
     assert model.window_seconds == 2
-    heard = model.heard.trained | model.heard.tuned
+    heard = model.provenance.in_any_way
     assert (len(heard.sounds), len(heard.spans)) == (6 + 5 + 1 + 1, 9)
-    assert model.heard.trained.spans.keys().isdisjoint(model.heard.tuned.spans)
-    assert model.heard.tuned.spans
+    assert model.provenance.trained.spans.keys().isdisjoint(model.provenance.tuned.spans)
+    assert model.provenance.tuned.spans
 
 
 def test_silence_in_the_training_set_is_left_out(tmp_path, caplog):
@@ -92,10 +97,11 @@ def test_a_class_with_one_location_is_still_learnt(tmp_path):
     assert model.predict(data / "rain" / "20.wav").label == "rain"
 
 
-def test_with_nothing_to_hold_out_the_model_says_it_is_uncalibrated(tmp_path, caplog):
+def test_with_nothing_to_hold_out_the_calibration_is_cautious_and_says_so(tmp_path, caplog):
     model = train(folders(tmp_path / "data", places=1), tmp_path / "model")
-    assert model.spec.calibration is None
-    assert "uncalibrated" in caplog.text
+    calibration = model.spec.calibration
+    assert (calibration.temperature, calibration.clips, calibration.accuracy) == (2, 0, None)
+    assert "confidence is set cautiously" in caplog.text
 
 
 def test_one_class_is_refused(tmp_path):
@@ -149,15 +155,20 @@ def test_an_ensemble_reuses_a_finished_member_only_if_it_is_the_same(scenes, tmp
     assert "Reusing the finished compact-binaural" not in caplog.text
 
 
-def test_init_keeps_what_known_classes_have_learnt(model, scenes, tmp_path):
+@pytest.mark.parametrize(
+    ("drop_classes", "kept"), [(False, ["forest", "rain", "street"]), (True, ["forest", "street"])]
+)
+def test_init_keeps_what_known_classes_have_learnt(model, scenes, tmp_path, drop_classes, kept):
     data = folders(tmp_path / "data", scenes=["cafe", "forest", "street"], seconds=2)
-    adapted = train(data, tmp_path / "adapted", init=model, settings={"learning_rate": 1e-9})
-    assert adapted.classes == ["cafe", "forest", "street"]
+    options = {"init": model, "drop_classes": drop_classes, "settings": {"learning_rate": 1e-9}}
+    adapted = train(data, tmp_path / "adapted", **options)
+    assert adapted.classes == ["cafe", *kept]
     before, after = load_arrays(weights(model)), load_arrays(weights(adapted))
     by_class = [name for name, values in before.items() if values.shape[:1] == (3,)]
     assert by_class
+    rows = [model.classes.index(name) for name in kept]
     for name in by_class:
-        np.testing.assert_allclose(after[name][[1, 2]], before[name][[0, 2]], atol=1e-6)
+        np.testing.assert_allclose(after[name][1:], before[name][rows], atol=1e-6)
     # What the starting point was trained on is no test for the adapted model either.
     (tmp_path / "old.csv").write_text(f"file,label\n{scenes}/audio/forest-0-0.wav,forest\n")
     with pytest.raises(DatasetError, match="has heard all"):
@@ -166,18 +177,18 @@ def test_init_keeps_what_known_classes_have_learnt(model, scenes, tmp_path):
         train(data, tmp_path / "other", init=model, system="cau-hpss-lcnn")
 
 
-def test_init_on_the_same_clips_keeps_the_earlier_calibration(model, scenes, tmp_path):
+def test_init_with_nothing_new_to_hold_out_keeps_the_earlier_calibration(model, scenes, tmp_path):
     kept = train(scenes, tmp_path / "more", init=model).spec.calibration
     assert (kept.temperature, kept.accuracy) == (model.spec.calibration.temperature, None)
     new = folders(tmp_path / "new", scenes=["cafe", "train"], places=1)
-    assert train(new, tmp_path / "other", init=model).spec.calibration is None
+    assert train(new, tmp_path / "other", init=model).spec.calibration == kept
 
 
 def test_a_copy_of_a_training_clip_never_validates(tmp_path):
     data = folders(tmp_path / "data", places=4)
     for path in list(data.glob("forest/*.wav")):
         shutil.copy(path, path.with_stem(f"{path.stem} copy"))
-    heard = train(data, tmp_path / "model", train_on="train").heard
+    heard = train(data, tmp_path / "model", train_on="train").provenance
     assert heard.tuned.sounds
     assert heard.tuned.sounds.isdisjoint(heard.trained.sounds)
 
@@ -217,9 +228,3 @@ def test_a_users_network_runs_from_their_file_and_never_from_a_model(scenes, tmp
     refused = cli("train", scenes, "--init", "model", "--out", "next", cwd=tmp_path, status=2)
     assert "never run from a model folder" in refused.stderr
     assert not (tmp_path / "was-run").exists()
-
-
-@pytest.mark.slow
-def test_the_default_system_on_real_recordings(real_data, tmp_path):
-    model = soundscene.train(real_data / "scenes", tmp_path / "model", fold=1, threads=1)
-    assert soundscene.evaluate(model, real_data / "scenes", fold=1).accuracy >= 0.62

@@ -1,3 +1,5 @@
+from string import ascii_lowercase
+
 import numpy as np
 import pytest
 import soundfile
@@ -6,7 +8,6 @@ import soundscene
 from soundscene import DatasetError, UsageError
 from soundscene.datasets import load_dataset, with_folds
 from soundscene.evaluation.tuning import validation_clips
-from soundscene.model.fusion import soften
 
 
 @pytest.fixture(scope="module")
@@ -20,17 +21,20 @@ def other(made_once, scenes):
 
 
 def raw_scores(model, clip):
-    scores = np.array(list(model.predict(clip).scores.values()))
-    return soften(np.log(scores), 1 / model.spec.calibration.temperature)
+    return np.array(list(model.changed(calibration=None).predict(clip).scores.values()))
 
 
 def test_models_of_different_rates_are_joined(model, other, scenes, tmp_path, cli):
     out, clip = tmp_path / "both", scenes / "audio" / "rain-7-0.wav"
     result = cli("ensemble", model.folder, other.folder, "--weights", "3,1", "--out", out)
-    assert "uncalibrated" in result.stderr
+    assert "its models' mean calibration" in result.stderr
+    joined = soundscene.load(out)
     expected = 0.75 * raw_scores(model, clip) + 0.25 * raw_scores(other, clip)
-    scores = soundscene.load(out).predict(clip).scores
-    np.testing.assert_allclose(list(scores.values()), expected, atol=1e-5)
+    np.testing.assert_allclose(raw_scores(joined, clip), expected, atol=1e-5)
+    mean, first, second = (each.spec.calibration.model_dump() for each in (joined, model, other))
+    for name in "temperature", "unfamiliar_above", "usual_novelty", "doubt", "shortness_power":
+        assert mean[name] == pytest.approx(0.75 * first[name] + 0.25 * second[name])
+    assert (mean["clips"], mean["accuracy"]) == (0, None)
 
     nested = soundscene.ensemble([out, other], tmp_path / "nested")
     assert [member.weight for member in nested.spec.members] == [0.375, 0.125, 0.5]
@@ -72,12 +76,19 @@ def test_a_held_out_fold_is_never_used_for_calibration(scenes, tmp_path):
     assert all(clip.fold != 1 and clip.split != "test" for clip in clips)
 
 
-def test_converted_copies_of_training_clips_are_no_validation(model, scenes, tmp_path):
-    for path in (scenes / "audio").glob("*-[0-5]-0.wav"):
-        copy = tmp_path / "copies" / path.name.partition("-")[0] / f"{path.stem}.flac"
+@pytest.mark.parametrize(
+    ("renamed", "message"), [(True, "is a copy of a clip"), (False, "no validation clips")]
+)
+def test_converted_copies_of_training_clips_are_no_validation(
+    model, scenes, tmp_path, renamed, message
+):
+    """Under their own names, they are known by their places before any is decoded."""
+    for number, path in enumerate(sorted((scenes / "audio").glob("*-[0-5]-0.wav"))):
+        stem = ascii_lowercase[number] if renamed else path.stem
+        copy = tmp_path / "copies" / path.name.partition("-")[0] / f"{stem}.flac"
         copy.parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(copy, *soundfile.read(path, dtype="int16"))
-    with pytest.raises(DatasetError, match="is a copy of a clip"):
+    with pytest.raises(DatasetError, match=message):
         soundscene.ensemble([model, model], tmp_path / "out", data=tmp_path / "copies")
 
 

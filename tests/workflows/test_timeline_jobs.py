@@ -133,7 +133,7 @@ def test_changed_audio_is_noticed_even_with_the_same_size_and_time(model, heard)
         labels(model)
     labels(model, overwrite=True)
     assert heard == [path.name]
-    assert Path("out", RESULTS[1]).read_text().endswith("forest\n")
+    assert Path("out", RESULTS[1]).read_text().endswith("forest (guess)\n")
 
 
 def test_labels_that_a_person_wrote_or_changed_outlast_overwrite(model):
