@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from soundscene.systems import System
+from soundscene.systems import NetworkSystem
 from soundscene.training.networks import build_network
 
 
-def features(path, systems: list[System]) -> list[np.ndarray]:
+def features(path, systems: list[NetworkSystem]) -> list[np.ndarray]:
     """Each system's network input. What several systems share is computed once."""
 
     @cache
@@ -59,19 +59,22 @@ def features(path, systems: list[System]) -> list[np.ndarray]:
     return [planes(system.front_end, system.network.deltas) for system in systems]
 
 
-def plain_network(system: System, classes: int, weights: Path | None = None):
+def plain_network(system: NetworkSystem, classes: int, weights: Path | None = None):
     """The layers after the deltas, in PyTorch's default memory format; and the standardisation."""
     network = build_network(system, classes)
     if weights:
-        network.load_state_dict(load_file(weights))
+        stored = load_file(weights)
+        network.load_state_dict({name: stored[name] for name in network.state_dict()})
     return torch.nn.Sequential(network.standardise or torch.nn.Identity(), network.body)
 
 
 class Predictor:
+    """Gives the fused scores, before calibration."""
+
     def __init__(self, folder: Path):
         self.spec = json.loads((folder / "model.json").read_text())
         members, classes = self.spec["members"], len(self.spec["classes"])
-        self.systems = [System(name=m["name"], **m["origin"]["system"]) for m in members]
+        self.systems = [NetworkSystem(name=m["name"], **m["origin"]["system"]) for m in members]
         self.networks = [
             plain_network(system, classes, folder / member["files"]["weights"]["name"]).eval()
             for system, member in zip(self.systems, members, strict=True)
@@ -86,7 +89,7 @@ class Predictor:
             fused = (self.weights * logits.log_softmax(1)).sum(0)
         else:
             fused = (self.weights * logits.softmax(1)).sum(0).log()
-        return (fused / self.spec["calibration"]["temperature"]).softmax(0).numpy()
+        return fused.softmax(0).numpy()
 
 
 def logits_of(outputs):

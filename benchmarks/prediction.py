@@ -56,7 +56,7 @@ class Bench:
             if not folder.exists():
                 soundscene.export(floats, folder, int8=True, data=self.work / "stereo")
         ours = soundscene.load(folder, threads=threads)
-        scores = list(ours.predict(clips[0]).scores.values())
+        scores = list(ours.changed(calibration=None).predict(clips[0]).scores.values())
         np.testing.assert_allclose(scores, theirs(clips[0]), atol=0.2 if int8 else 5e-3)
         torch.set_num_threads(threads)
         with threadpool_limits(threads):

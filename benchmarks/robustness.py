@@ -20,6 +20,7 @@ import soundfile
 import soundscene
 from soundscene.datasets import Manifest
 from soundscene.evaluation import measure
+from soundscene.systems import HeadSystem
 
 DEVICES = {"phone": devices.phone, "gain": devices.gain, "lossy": devices.lossy}
 STRANGE_SOUNDS = {
@@ -62,11 +63,12 @@ def left_out_scenes(manifest: Manifest, system: str) -> float:
 
     compact judges that on fixed statistics, so one epoch gives the same as a whole run.
     """
-    shares = []
+    is_head = isinstance(soundscene.load_system(system), HeadSystem)
+    shares, options = [], {"system": system, "epochs": None if is_head else 1}
     for scene in manifest.classes:
         others = Manifest.of((clip for clip in manifest.clips if clip.label != scene), scene)
         with tempfile.TemporaryDirectory() as scratch:
-            model = soundscene.train(others, Path(scratch, "model"), system=system, epochs=1)
+            model = soundscene.train(others, Path(scratch, "model"), **options)
             said = model.predict_many(clip.path for clip in manifest.clips if clip.label == scene)
             shares.append(np.mean([prediction.status == "unfamiliar" for prediction in said]))
     return np.mean(shares)

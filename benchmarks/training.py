@@ -15,24 +15,25 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from soundscene import load_dataset, load_system
-from soundscene.training import batches as batches_module
-from soundscene.training.neural.batches import Batches
-from soundscene.training.cache import FeatureCache
-from soundscene.training.neural.hardware import launch
-from soundscene.training.neural.loop import Trainer
+from soundscene.cache import Cache
+from soundscene.examples import Feature, prepare, read_features
+from soundscene.training.job import Job
 from soundscene.training.networks import build_network
 from soundscene.training.networks.inputs import Deltas
-from soundscene.training.preparation import prepare
+from soundscene.training.neural import batches as batches_module
+from soundscene.training.neural.batches import Batches
+from soundscene.training.neural.loop import Trainer
 from soundscene.training.neural.sampling import crop_frames
+from soundscene.training.processes import launch
 
 SYSTEMS = ["mars-type1-mono", "mars-type2-mono", "cau-deltas-resnet"]
 DISTINCT_CLIPS = 64
 
 
 def baseline_epoch(system, examples, clips, classes, device):
-    cache, frames = FeatureCache(), crop_frames(system, 10)
-    planes = torch.from_numpy(np.array([cache.read(e, system.front_end.planes) for e in examples]))
-    planes = planes.transpose(2, 3).contiguous()
+    features, frames = [Feature(system.front_end.input)], crop_frames(system, 10)
+    stored = [read_features(Cache(), example, features)[0][0] for example in examples]
+    planes = torch.from_numpy(np.array(stored)).contiguous()
     planes = Deltas(planes.shape[1])(planes) if system.network.deltas else planes
     labels = [classes.index(example.clip.label) for example in examples]
     loader = DataLoader(
@@ -66,13 +67,10 @@ def baseline_epoch(system, examples, clips, classes, device):
 
 
 def our_epoch(system, examples, clips, classes, fabric):
-    def batches(chosen):
-        return Batches(chosen, system.front_end.planes, classes, FeatureCache(), fabric.device)
-
-    training = batches(list(islice(cycle(examples), clips)))
-    targets = functional.one_hot(torch.from_numpy(training.labels), len(classes)).float()[:, None]
-    network = build_network(system, len(classes))
-    trainer = Trainer(system, network, fabric, training, batches([]), targets, 10, seed=0)
+    planes, repeated = system.front_end.input, list(islice(cycle(examples), clips))
+    job = Job(system, [Feature(planes)], tuple(classes), 10, 0, repeated, (), "train")
+    training, none = (Batches(e, planes, job.labels(e), fabric.device) for e in (repeated, []))
+    trainer = Trainer(job, build_network(system, len(classes)), fabric, training, none)
     return lambda: trainer.run_epoch([], advance=lambda *_: None)
 
 
@@ -91,10 +89,12 @@ def main():
         batches_module.MEMORY_BYTES = batches_module.SHARE_OF_FREE_GPU_MEMORY = 0
     manifest = load_dataset(arguments.data)
     print("| System | Baseline | soundscene | Clips a second | Ratio |\n" + "| --- " * 5 + "|")
-    with launch(arguments.device, arguments.threads) as fabric:
-        for system in map(load_system, arguments.systems):
+    systems = [load_system(name) for name in arguments.systems]
+    with launch(systems, arguments.device, arguments.threads) as processes:
+        fabric = processes.fabric
+        for system in systems:
             chosen = manifest.clips[:DISTINCT_CLIPS]
-            examples = prepare(chosen, 10, system.front_end.planes, FeatureCache())
+            examples = prepare(chosen, 10, [Feature(system.front_end.input)])
             work = (system, examples, arguments.clips, manifest.classes)
             contenders = {"ours": our_epoch(*work, fabric)}
             if not arguments.alone:
