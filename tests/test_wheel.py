@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.slow
-def test_the_base_install_predicts_and_says_how_to_train(model, scenes, tmp_path):
+def test_the_base_install_trains_evaluates_and_predicts(model, scenes, tmp_path):
     def run(*command, check=True):
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert not (check and result.returncode), result.stdout + result.stderr
@@ -33,6 +33,16 @@ def test_the_base_install_predicts_and_says_how_to_train(model, scenes, tmp_path
     run(command, "export", model.folder, "--int8", "--waveform", "--data", scenes, "--out", "small")
     assert (tmp_path / "small" / "waveform.onnx").is_file()
 
-    refused = run(command, "train", scenes, "--out", "model", check=False)
+    assert "Fitting pretrained" in run(command, "train", scenes, "--out", "own").stderr
+    assert "Schmid" in (tmp_path / "own" / "1-pretrained.LICENSE.txt").read_text()
+    assert json.loads(run(command, "evaluate", "own", scenes, "--json").stdout)["accuracy"] > 0.9
+    assert (
+        json.loads(run(command, "predict", "own", clip, "--format=jsonl").stdout)["label"] == "rain"
+    )
+    run(command, "compare", scenes, "pretrained", "statistics", "--out", "runs")
+    run(command, "export", "own", "--int8", "--waveform", "--data", scenes, "--out", "own-small")
+    run(command, "demo")
+
+    refused = run(command, "train", scenes, "--epochs", "1", "--out", "model", check=False)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert 'pip install ".[train]"' in refused.stderr

@@ -5,7 +5,7 @@ import io
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from datetime import UTC
@@ -60,6 +60,7 @@ def download_file(
     size: int,
     checksum: str,
     retries: int = 2,
+    waits: Sequence[float] = BUSY_WAITS_SECONDS,
     advance: Advance | None = None,
 ) -> None:
     """Put the file at `path` once it is whole and matches `checksum`, such as `sha256:9f86…`.
@@ -72,7 +73,7 @@ def download_file(
         def attempt() -> None:
             with _CountedFile(draft, count) as file:
                 try:
-                    _get(url, file)
+                    _get(url, file, waits)
                     file.flush()
                     if not has_checksum(draft, checksum):
                         raise ChecksumError("its checksum is wrong", passing=True)
@@ -94,7 +95,9 @@ def download_at_once(url: str, path: Path, *, size: int, checksum: str, patience
             advance(amount)
 
         try:
-            download_file(url, path, size=size, checksum=checksum, retries=0, advance=count)
+            download_file(
+                url, path, size=size, checksum=checksum, retries=0, waits=(), advance=count
+            )
         except BaseException as error:
             outcome.set_exception(error)
         else:
@@ -139,13 +142,13 @@ def _retried(attempt: Callable[[], Result], retries: int) -> Result:
     return attempt()
 
 
-def _get(url: str, file: BinaryIO) -> None:
+def _get(url: str, file: BinaryIO, waits: Sequence[float] = BUSY_WAITS_SECONDS) -> None:
     import pooch
 
     # Zenodo has turned away every client that keeps the HTTP library's own name.
     headers = {"User-Agent": f"soundscene/{version('soundscene')}"}
     get = pooch.HTTPDownloader(chunk_size=CHUNK_BYTES, timeout=TIMEOUT_SECONDS, headers=headers)
-    for usual_wait in (*BUSY_WAITS_SECONDS, None):
+    for usual_wait in (*waits, None):
         try:
             get(url, file, None)
             return

@@ -50,13 +50,13 @@ class Device:
         gains = np.empty((plane.bands, 1), np.float32)
         bands.filters.multiply(self._response_at(bands.bins_hz)[:, None], out=gains)
         power = power * (gains / bands.areas)
-        density = bands.to_density @ power
-        if self._compression:
-            power *= self._automatic_gain(density, plane.sample_rate / plane.hop)
         if self._hiss:
+            density = bands.to_density @ power
             noise = np.random.default_rng(self._noise_seed).standard_normal(power.shape, np.float32)
             noise = np.exp(bands.flutter * (noise - bands.flutter / 2))
             power += noise * (bands.white * np.float32(self._hiss * density.mean()))
+        if self._compression:
+            power *= self._automatic_gain(bands.to_density @ power, plane.sample_rate / plane.hop)
         power[bands.centres_hz > self._bandwidth_hz] = 0
         return power
 

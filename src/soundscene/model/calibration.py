@@ -32,10 +32,16 @@ def fit_temperature(
 ) -> float:
     """The temperature with the least log loss on (windows, classes), from so many `places`.
 
-    A weak prior draws it towards 1: a small set that happens to hold no mistake must not make the
-    model certain of everything.
+    A small set that happens to hold no mistake must not make the model certain of everything. So
+    a weak prior draws it towards 1, and one further place is taken to be of the best wrong class.
     """
+    rows = np.arange(len(labels))
     counts = np.full(len(labels), (places or len(labels)) / len(labels))
+    if places:
+        wrong = log_probabilities.copy()
+        wrong[rows, labels] = -np.inf
+        log_probabilities = np.concatenate([log_probabilities] * 2)
+        labels, counts = np.append(labels, wrong.argmax(axis=1)), np.append(counts, counts / places)
     [factor] = fit_factors(log_probabilities[None], labels, counts, np.ones(1), PRIOR_DEVIATION)
     return float(1 / factor)
 

@@ -57,18 +57,17 @@ def write_embeddings(
                     )
         if not columns["file"]:
             raise AudioError(f"None of the recordings can be heard, so {out} was not written.")
-        whole = {name: np.concatenate(parts) for name, parts in columns.items()}
-        with draft.open("wb") as stream:
-            np.savez(stream, **whole)  # type: ignore[arg-type]
-        shape = len(whole["file"]), vectors.tell() // 4 // len(whole["file"])
-        vectors.seek(0)
-        with (
-            zipfile.ZipFile(draft, "a") as archive,
-            archive.open("vectors.npy", "w", force_zip64=True) as entry,
-        ):
-            header = {"descr": "<f4", "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(entry, header)
-            shutil.copyfileobj(vectors, entry)
+        windows = sum(map(len, columns["file"]))
+        shape = windows, vectors.tell() // 4 // windows
+        with zipfile.ZipFile(draft, "w") as archive:
+            for name, parts in columns.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                    np.save(entry, np.concatenate(parts))
+            with archive.open("vectors.npy", "w", force_zip64=True) as entry:
+                header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(entry, header)
+                vectors.seek(0)
+                shutil.copyfileobj(vectors, entry)
     return len(files) - len(columns["file"])
 
 
