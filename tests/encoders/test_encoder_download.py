@@ -129,3 +129,10 @@ def test_a_model_needs_no_encoder_file_even_to_go_on_from(makers, pretrained, sc
         assert model.predict(clip).label == "rain"
     assert "Schmid" in (tmp_path / "init" / "1-pretrained.LICENSE.txt").read_text()
     assert makers.asked == 0
+
+
+def test_a_cache_that_cannot_be_written_still_gives_the_encoder(makers, tmp_path, monkeypatch):
+    (tmp_path / "a-file").touch()
+    monkeypatch.setenv("SOUNDSCENE_CACHE", str(tmp_path / "a-file" / "cache"))
+    assert load_encoder("mn04").digest == load_encoder("mn04").digest
+    assert makers.asked == 1

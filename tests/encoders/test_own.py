@@ -82,6 +82,25 @@ def test_changing_the_file_changes_the_vectors(scenes, tmp_path):
     np.testing.assert_allclose(vectors[1] - vectors[0], np.log(4), atol=0.01)
 
 
+def test_time_may_be_the_last_axis(scenes, tmp_path):
+    class Turned(Filters):
+        def forward(self, samples):
+            return super().forward(samples).transpose(1, 2)
+
+    export(Turned(), torch.zeros(1, 8000), tmp_path / "own.onnx")
+    model = soundscene.train(scenes, tmp_path / "model", system=system_file(tmp_path, 8000))
+    assert model.embed(scenes / "audio" / "rain-7-0.wav").vectors.shape == (1, 24)
+
+
+def test_a_fixed_length_never_hears_just_part_of_a_window(model, scenes, tmp_path):
+    export(Filters(), torch.zeros(8000), tmp_path / "own.onnx", free=False)
+    short = soundscene.train(scenes, tmp_path / "short", system=system_file(tmp_path, 8000))
+    with pytest.raises(SoundsceneError, match="takes only 1 s"):
+        soundscene.ensemble([short, model], tmp_path / "both")
+    with pytest.raises(SoundsceneError, match="takes only 1 s"):
+        soundscene.train(scenes, tmp_path / "student", system="statistics", teacher=short)
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [("missing", "Cannot read"), ("text", "not an ONNX file"), ("planes", "must have one input")],

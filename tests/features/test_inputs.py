@@ -61,7 +61,7 @@ def test_the_level_changes_nothing():
 def test_a_mute_is_skipped_only_by_the_inputs_that_ask():
     muted = SWELLING.copy()
     muted[RATE : 3 * RATE] = 0
-    rest = np.resize(np.delete(SWELLING, slice(RATE, 3 * RATE)), len(SWELLING))
+    rest = np.resize(np.delete(SWELLING, slice(RATE - 320, 3 * RATE + 320)), len(SWELLING))
     plain = Planes((MEL,))
     made, expected = (make_inputs(window(x), [plain, *INPUTS])[0] for x in (muted, rest))
     for kind in INPUTS:

@@ -43,14 +43,16 @@ def test_a_model_that_hears_the_level_calls_all_below_dither_silent(scenes, tmp_
     assert say(model, STREET * 10 ** (-75 / 20)).status == "silent"
 
 
-def test_a_mute_costs_nothing(each):
-    said = say(each, MUTED)
+@pytest.mark.parametrize("held", [0, 8 / 32768, -0.02], ids=["zero", "A-law's zero", "a sample"])
+def test_a_mute_costs_nothing(each, held):
+    said = say(each, np.where(MUTED == 0, held, STREET))
     assert (said.label, said.status) == ("street", "ok")
-    assert said.confidence == pytest.approx(say(each, STREET).confidence, abs=0.05)
+    cut = np.tile(np.delete(STREET, slice(8320, 16_480), axis=1), 2)[:, : STREET.shape[1]]
+    assert said.scores == pytest.approx(say(each, cut).scores, abs=1e-4)
 
 
 def test_the_waveform_graph_agrees_on_all_of_these(each):
-    sounds = (STREET * 1e-4, DITHER, MUTED, MUTED[:1], STREET[:, :9000], 0 * STREET)
+    sounds = (STREET * 1e-4, DITHER, MUTED + 0.001, MUTED[:1], STREET[:, :9000], 0 * STREET)
     windows = [Window(x.astype(np.float32), SAMPLE_RATE, 0, 2) for x in sounds]
     agreed = of_waveform(each, WaveformRunner(waveform_graph(each), 1), windows)
     assert agreed.same_status == 1
@@ -66,3 +68,15 @@ def test_missing_bandwidth_is_named(each, model):
     assert "nothing above 4 kHz" in say(model, resample(narrow, 8000, 44_100), 44_100).warning
     noise = say(each, RNG.normal(0, 0.1, 2 * SAMPLE_RATE))
     assert noise.warning is None
+
+
+def test_a_bandwidth_that_training_had_is_not_missed(scenes, tmp_path):
+    rows = ["file,label"]
+    for scene in ("forest", "rain", "street"):
+        narrow = resample(synthesise(scene, 40, 0, 2), SAMPLE_RATE, 8000)
+        soundscene.audio.write_wav(tmp_path / f"{scene}.wav", narrow, 8000)
+        rows.append(f"{scene}.wav,{scene}")
+    (tmp_path / "narrow.csv").write_text("\n".join(rows))
+    model = soundscene.train([scenes, tmp_path / "narrow.csv"], tmp_path / "m", system="statistics")
+    more = soundscene.train(scenes, tmp_path / "more", init=model)
+    assert [each.predict(tmp_path / "rain.wav").warning for each in (model, more)] == [None, None]

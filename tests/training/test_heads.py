@@ -132,10 +132,11 @@ def test_held_out_scores_know_nothing_of_their_own_place(copies, scenes, tmp_pat
     assert calibration.accuracy < 0.4
 
 
-def test_one_clip_of_a_class_beside_many(scenes, tmp_path):
+def test_one_clip_of_a_class_beside_many(scenes, tmp_path, caplog):
     model = train([scenes, folders(tmp_path / "data", {"cafe": 1})], tmp_path / "model")
     assert model.predict(synthesise("cafe", 20, 1, 2), sample_rate=SAMPLE_RATE).label == "cafe"
     assert model.spec.calibration.clips == 36
+    assert "No place of cafe could be held out" in caplog.text
 
 
 def test_120_classes(tmp_path):
@@ -169,7 +170,8 @@ def test_the_smallest_models_are_unsure_of_strange_sound(system, places, tmp_pat
     )
     assert (own.label, own.status, strange.status) == ("forest", "ok", "unfamiliar")
     assert strange.confidence < min(0.8, own.confidence)
-    assert places == 1 or own.confidence < 0.99  # Four places without a mistake prove little.
+    # Four places without a mistake prove little.
+    assert places == 1 or np.mean([scores(model, "forest", place)[0] for place in range(5)]) < 0.97
 
 
 def test_confidence_falls_with_novelty_before_the_flag_trips(pretrained):
@@ -293,3 +295,24 @@ def test_workers_need_no_encoder_file(pretrained, encoders, scenes, tmp_path, mo
             done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert sum(done.values()) == 36 + 2
     assert scores(more, "cafe").argmax() == 0
+
+
+def test_init_keeps_its_window_and_takes_a_correction(pretrained, scenes, tmp_path):
+    rows = ["file,start,end,label", f"{scenes}/audio/rain-0-0.wav,0,2,street"]
+    rows += [f"{scenes}/audio/forest-0-{take}.wav,0,1,forest" for take in range(2)]
+    (table := tmp_path / "fix.csv").write_text("\n".join(rows))
+    fixed = train(table, tmp_path / "fixed", system=None, init=pretrained)
+    assert fixed.window_seconds == 2
+    assert fixed.predict(scenes / "audio" / "rain-0-0.wav").label == "street"
+
+
+def test_a_datasets_own_validation_clips_are_scored_when_not_trained_on(scenes, tmp_path):
+    clips = [
+        clip._replace(split="validation") if clip.location.endswith("5") else clip
+        for clip in soundscene.load_dataset(scenes).clips
+    ]
+    (system := tmp_path / "pair.toml").write_text('members = ["statistics", "compact"]')
+    options = {"system": system, "epochs": 1, "train_on": "train"}
+    model = train(Manifest.of(clips, "split"), tmp_path / "model", **options)
+    assert [each.origin.clips for each in model.spec.members] == [30, 30]
+    assert model.spec.calibration.clips == 6

@@ -44,6 +44,8 @@ def test_machines_with_different_numbers_of_tasks(monkeypatch):
     for node, tasks in enumerate([3, 3, 1]):
         monkeypatch.setenv("SLURM_NODEID", str(node))
         assert process_counts() == (7, tasks)
+    monkeypatch.setenv("SLURM_PTY_PORT", "40000")
+    assert process_counts() == (1, 1)
 
 
 def test_with_onnxruntime_gpu_in_place_of_onnxruntime(scenes, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ a codec, and say nothing of what was heard.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import numpy as np
@@ -19,6 +19,7 @@ RATE = 4000
 STEP = 8  # samples, so times are in steps of 2 ms
 REACH = 60  # steps; a landmark is the loudest moment this far on either side
 KEY_INTERVALS, KEY_STEPS = 4, 4
+MOST_TRIED = 20  # for one key; only a steady beat has more
 FEWEST_MATCHES = 8
 SMOOTHING = np.hanning(11).astype(np.float32)
 
@@ -38,23 +39,33 @@ def find_landmarks(window: Window) -> str:
 
 class LandmarkIndex:
     def __init__(self, known: Iterable[str]) -> None:
-        self._places: dict[tuple[int, ...], list[tuple[np.ndarray, int]]] = defaultdict(list)
-        for intervals in map(_intervals, known):
-            times, coarse = np.cumsum(np.append(0, intervals)), (intervals // KEY_STEPS).tolist()
+        self._known = list(known)
+        self._places: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
+        for number, intervals in enumerate(map(_intervals, self._known)):
+            coarse = (intervals // KEY_STEPS).tolist()
             for at in range(len(coarse) - KEY_INTERVALS + 1):
-                self._places[tuple(coarse[at : at + KEY_INTERVALS])].append((times, at))
+                self._places[tuple(coarse[at : at + KEY_INTERVALS])].append((number, at))
 
     def knows(self, landmarks: str) -> bool:
-        """Whether a few seconds of these fall together with those of a known stretch."""
-        intervals = _intervals(landmarks)
-        times = np.cumsum(np.append(0, intervals))
-        near = [{(i - 1) // KEY_STEPS, (i + 1) // KEY_STEPS} for i in intervals.tolist()]
-        return any(
-            _same(times - times[at], known - known[its])
-            for at in range(len(near) - KEY_INTERVALS + 1)
-            for key in product(*near[at : at + KEY_INTERVALS])
-            for known, its in self._places.get(key, ())[:20]
-        )
+        return next(self.matches(landmarks), None) is not None
+
+    def matches(self, landmarks: str, besides: Iterable[int] = ()) -> Iterator[int]:
+        """The numbers of the known stretches that a few seconds of these fall together with."""
+        intervals, settled = _intervals(landmarks).tolist(), set(besides)
+        near = [{(i - 1) // KEY_STEPS, (i + 1) // KEY_STEPS} for i in intervals]
+        for at in range(len(near) - KEY_INTERVALS + 1):
+            for key in product(*near[at : at + KEY_INTERVALS]):
+                for number, its in self._places.get(key, ())[:MOST_TRIED]:
+                    if number not in settled and _same(
+                        _times(landmarks, at), _times(self._known[number], its)
+                    ):
+                        settled.add(number)
+                        yield number
+
+
+def _times(landmarks: str, zero: int) -> np.ndarray:
+    times = np.cumsum(np.append(0, _intervals(landmarks)))
+    return times - times[zero]
 
 
 def _intervals(landmarks: str) -> np.ndarray:

@@ -56,9 +56,11 @@ class Window:
         size = round(MUTE_SECONDS * self.sample_rate)
         channels, frames = self.samples.shape
         blocks = self.samples[:, : frames // size * size].reshape(channels, -1, size)
-        powers = np.vecdot(blocks, blocks).mean(axis=0) / size
-        sounding = powers >= min(SILENT_POWER, MUTE_RATIO * powers.mean())
-        if sounding.all():
+        moves = blocks - blocks[..., :1]  # A mute may hold any constant.
+        powers = np.vecdot(moves, moves).mean(axis=0) / size
+        muted = powers < min(SILENT_POWER, MUTE_RATIO * powers.mean())
+        sounding = np.convolve(muted, np.ones(3), "same") == 0  # Its edges click.
+        if sounding.all() or not sounding.any():
             return self
         rest = blocks[:, sounding].reshape(channels, -1)
         return replace(self, samples=rest.take(np.arange(frames), axis=1, mode="wrap"))

@@ -7,6 +7,7 @@ loads the file, which stays small.
 from math import gcd, isqrt
 
 import numpy as np
+from onnx import TensorProto
 
 from soundscene.audio.channels import (
     DEAD_RATIO,
@@ -61,9 +62,13 @@ def _without_mutes(g: Builder, samples: Value, sample_rate: int) -> Value:
     size, both = round(MUTE_SECONDS * sample_rate), g.Slice(samples, [0], [2])
     frames = g.Shape(both, start=1)
     blocks = g.Reshape(g.Slice(both, [0], g.Mul(g.Div(frames, size), size), [1]), [0, -1, size])
-    powers = g.ReduceMean(_square(g, blocks), axes=[0, 2], keepdims=0)
+    powers = g.ReduceMean(
+        _square(g, g.Sub(blocks, g.Slice(blocks, [0], [1], [2]))), axes=[0, 2], keepdims=0
+    )
     least = g.Min(g.Mul(g.ReduceMean(powers), MUTE_RATIO), SILENT_POWER)
-    sounding = g.GreaterOrEqual(powers, least)
+    muted = g.Unsqueeze(g.Cast(g.Less(powers, least), to=TensorProto.FLOAT), [0, 1])
+    muted = g.Reshape(g.MaxPool(muted, kernel_shape=[3], pads=[1, 1]), [-1])
+    sounding = g.Equal(muted, g.ReduceMin(muted))
     rest = g.Reshape(g.Compress(blocks, sounding, axis=1), [0, -1])
     left = g.Shape(rest, start=1)
     repeats = g.Concat([1], g.Add(g.Div(frames, left), 1), axis=0)

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from soundscene.cache import cache_root
@@ -74,6 +76,8 @@ def _find(release: Release) -> tuple[Path, str]:
         return path, _sha256(path)
     path = cache_root() / "encoders" / name
     folder = own or f"{path.parent}, or in a folder that {FOLDER_VARIABLE} names"
+    if not path.is_file() and not _can_write_in(path.parent):
+        path = Path(_spare_folder().name, name)
     if not path.is_file():
         try:
             size, checksum = release.size, f"sha256:{release.sha256}"
@@ -91,6 +95,18 @@ def _find(release: Release) -> tuple[Path, str]:
     if _sha256(path) != release.sha256:
         raise ModelError(f"{path} has the wrong checksum. Delete it, and run the command again.")
     return path, release.sha256
+
+
+def _can_write_in(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+@cache
+def _spare_folder() -> TemporaryDirectory[str]:
+    """For as long as this process runs: a cache that cannot be written must not change a model."""
+    return TemporaryDirectory()
 
 
 def _sha256(path: Path) -> str:

@@ -49,16 +49,25 @@ def _input(graph: onnx.GraphProto, path: Path) -> tuple[str, list[int]]:
 
 
 def _convert(path: Path, name: str, samples: Samples, output: str | None) -> bytes:
-    """Its output is averaged over every axis but the last."""
+    """Its output is averaged over all axes but the last one that does not grow with time."""
     content = path.read_bytes()
     model = read_graph(content, str(path))
     own_name, shape = _input(model.graph, path)
     output, shape = output or model.graph.output[0].name, [1] * (len(shape) - 1) + [-1]
-    trial = np.zeros(samples.shape(0), np.float32).reshape(shape)
-    width = Runner(content, str(path), [output])({own_name: trial})[0].shape[-1]
+    run = Runner(content, str(path), [output])
+    trials = (np.zeros(samples.shape(seconds), np.float32).reshape(shape) for seconds in (1, 2))
+    short, long = (run({own_name: trial})[0].shape for trial in trials)
+    steady = [axis for axis, size in enumerate(short) if size == long[axis]]
+    if not steady:
+        raise ModelError(
+            f"The encoder {path} gives no vectors of one width. Pick another `output`."
+        )
+    order = [*(axis for axis in range(len(short)) if axis != steady[-1]), steady[-1]]
+    width = short[steady[-1]]
     g = Builder(path.stem, [model])
     signal = g.Reshape(g.input(name, [1, samples.length or f"{name}_length"]), shape)
     vectors = g.include(model, "own.", {own_name: signal})[output]
+    vectors = g.Transpose(vectors, perm=order)
     mean = g.ReduceMean(
         g.Reshape(g.Cast(vectors, to=onnx.TensorProto.FLOAT), [-1, width]), axes=[0]
     )

@@ -17,8 +17,7 @@ from soundscene.progress import progress
 class Hearing(NamedTuple):
     clip: Clip
     windows: list[WindowScores]
-    sounds: list[str]  # the digest of each window that is not silent
-    landmarks: list[str]  # likewise
+    sounds: list[tuple[str, str]]  # the digest and the landmarks of each window that is not silent
     error: str | None = None
     warning: str | None = None
 
@@ -32,20 +31,18 @@ def hear_clips(model: Model, clips: Sequence[Clip], description: str) -> Iterato
 
 
 def _hear(model: Model, clip: Clip) -> Hearing:
-    sounds: list[str] = []
-    landmarks: list[str] = []
+    sounds: list[tuple[str, str]] = []
 
     def noted(windows: Iterable[Window]) -> Iterator[Window]:
         for window in windows:
             if not window.silent:
-                sounds.append(sound_digest(window))
-                landmarks.append(find_landmarks(window))
+                sounds.append((sound_digest(window), find_landmarks(window)))
             yield window
 
     try:
         with open_audio(clip.path) as recording:
             windows = cut_windows(recording, model.window_seconds, start=clip.start, end=clip.end)
             scored = list(model.score_windows(noted(windows), threads=1))
-            return Hearing(clip, scored, sounds, landmarks, warning=recording.warning)
+            return Hearing(clip, scored, sounds, warning=recording.warning)
     except AudioError as error:
-        return Hearing(clip, [], [], [], error=str(error))
+        return Hearing(clip, [], [], error=str(error))

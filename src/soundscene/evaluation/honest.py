@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from soundscene.audio.landmarks import LandmarkIndex
 from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, translation
 from soundscene.errors import DatasetError
 from soundscene.evaluation.hearing import hear_clips
 from soundscene.evaluation.result import Evaluation, Outcome, measure, relabelled
-from soundscene.examples import opening_landmarks
 from soundscene.model import Model, ModelLike, load
 from soundscene.model.prediction import summarise
 
@@ -42,21 +40,19 @@ def evaluate(
         )
 
     heard = model.provenance.in_any_way
-    unseen, index = heard.unseen(candidates), LandmarkIndex(heard.landmarks)
-    copies = {path for path, opening in opening_landmarks(unseen).items() if index.knows(opening)}
-    copied_places = {clip.place for clip in unseen if clip.path in copies}
+    unseen, windows = heard.unseen(candidates), []
     outcomes, failed, notes = [], [], []
     for hearing in hear_clips(model, unseen, "Evaluating"):
         if hearing.error:
             failed.append(hearing.error)
             continue
-        if not heard.sounds.isdisjoint(hearing.sounds) or any(map(index.knows, hearing.landmarks)):
-            copied_places.add(hearing.clip.place)
+        windows += [(hearing.clip, *window) for window in hearing.sounds]
         if hearing.warning:
             notes.append(hearing.warning)
         said = summarise(hearing.windows, model.classes, hearing.clip.path)
         outcome = Outcome(hearing.clip, said.label, said.scores or None, said.status)
         outcomes.append(relabelled(outcome, mapping))
+    copied_places = heard.copied_places(unseen, windows)
     outcomes = [outcome for outcome in outcomes if outcome.clip.place not in copied_places]
     left_out = len(candidates) - len(outcomes) - len(failed)
     if not outcomes:

@@ -10,7 +10,7 @@ from soundscene.cache import Cache
 from soundscene.datasets import Clip, Manifest, spelled_like, training_clips
 from soundscene.errors import DatasetError
 from soundscene.evaluation import metrics
-from soundscene.examples import Example, Feature, prepare, read_features
+from soundscene.examples import Example, Feature, clips_of, prepare, read_features
 from soundscene.model import Model, Outputs
 from soundscene.model.calibration import calibrated, fit_novelty_limit, fit_temperature
 from soundscene.model.fusion import Floats, fuse, soften
@@ -60,13 +60,14 @@ def with_held_out(model: Model, examples: Sequence[Example], *, afresh: bool = F
     for index, before in enumerate(model.provenances):
         rows = held_out_rows(examples, logits[:, index], novelty[:, index])
         kept = {} if afresh else before.held_out
-        copies = before.trained.sounds - before.tuned.sounds
-        for example in examples:
-            if example.sound in copies and clip_key(example.clip) not in kept:
-                raise DatasetError(
-                    f"{example.clip.path} is a copy of a clip that the model was trained on. "
-                    "Give the data that it was trained with, or recordings that it has not heard."
-                )
+        scored = [example for example in examples if clip_key(example.clip) not in kept]
+        windows = ((example.clip, example.sound, example.landmarks) for example in scored)
+        if copied := before.trained.copied_places(clips_of(scored), windows):
+            path = next(example.clip.path for example in scored if example.clip.place in copied)
+            raise DatasetError(
+                f"{path} is a copy of a clip that the model was trained on, or lies beside one. "
+                "Give the data that it was trained with, or recordings that it has not heard."
+            )
         records.append(
             before.model_copy(update={"held_out": rows | kept}) | Provenance(tuned=tuned)
         )

@@ -1,5 +1,6 @@
 """The windows of a dataset's clips, with their inputs and vectors in the cache."""
 
+from soundscene.examples.copies import find_copies
 from soundscene.examples.example import Example, clips_of, evenly, opening_landmarks, sound_digest
 from soundscene.examples.features import Feature, read_features
 from soundscene.examples.preparation import prepare, usual_window
@@ -9,6 +10,7 @@ __all__ = [
     "Feature",
     "clips_of",
     "evenly",
+    "find_copies",
     "opening_landmarks",
     "prepare",
     "read_features",

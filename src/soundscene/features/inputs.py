@@ -56,7 +56,7 @@ class Planes:
 
 @dataclass(frozen=True)
 class Samples:
-    """Mono at −26 dBFS, as (samples,). With a `length`, it is repeated or cut to that."""
+    """Mono at −26 dBFS, as (samples,). With a `length`, less is repeated, and more refused."""
 
     sample_rate: int
     length: int | None = None
@@ -69,6 +69,14 @@ class Samples:
             raise UsageError(f"An input cannot have a sample rate of {self.sample_rate} Hz.")
         if self.length is not None and not 0 < self.length <= 3600 * self.sample_rate:
             raise UsageError(f"An input cannot be {self.length} samples long.")
+
+    def check_window(self, seconds: float) -> None:
+        if self.length and seconds > 1.01 * (most := self.length / self.sample_rate):
+            raise UsageError(
+                f"An encoder takes only {most:g} s, and would miss the rest of a window of "
+                f"{seconds:g} s. Export it for any length, or set window_seconds={most:g} for "
+                "every system that it works with."
+            )
 
     def shape(self, seconds: float) -> tuple[int, ...]:
         return (self.length or round(max(seconds, SHORTEST_INPUT_SECONDS) * self.sample_rate),)
@@ -131,6 +139,7 @@ def _make(
         if isinstance(each, Planes):
             return _repeated(np.stack([image(plane, variant) for plane in each.planes]), each)
         signal = signals[each]
+        each.check_window(window.samples.shape[1] / window.sample_rate)
         if variant:
             signal = variant.crop(signal, round(SHORTEST_INPUT_SECONDS * each.sample_rate))
             signal = variant.device.record_samples(signal, each.sample_rate)

@@ -18,7 +18,10 @@ def read_graph(content: bytes, name: str) -> onnx.ModelProto:
         raise ModelError(f"The network {name} is not an ONNX file. Copy it again.") from error
     # The onnx package would fetch such weights from any path that the graph names.
     if any(isinstance(part, onnx.TensorProto) and part.external_data for part in parts(network)):
-        raise ModelError(f"The network {name} keeps weights in another file, and is refused.")
+        raise ModelError(
+            f"The network {name} keeps weights in another file, and is refused. "
+            "Export it as one file: in PyTorch, with external_data=False."
+        )
     return network
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import isfinite
 
 from soundscene.errors import UsageError
+from soundscene.features import Samples
 from soundscene.model.folder import MemberFiles
 from soundscene.model.model import Model
 from soundscene.model.spec import Member, ModelSpec
@@ -43,4 +44,7 @@ def join(
         fusion=fusion,
         members=tuple(members),
     )
+    for kind in (kind for member in members for kind in member.inputs.values()):
+        if isinstance(kind, Samples):
+            kind.check_window(spec.window_seconds)
     return Model(spec, files, threads=first.threads)

@@ -4,7 +4,7 @@ It holds digests and times only, so a model folder gives away no path, place or 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -12,7 +12,9 @@ from pydantic import Field
 from xxhash import xxh3_64_hexdigest
 
 from soundscene.audio import file_digest
+from soundscene.audio.landmarks import LandmarkIndex
 from soundscene.datasets import SHARED, Clip
+from soundscene.datasets.manifest import Place
 from soundscene.errors import AudioError
 from soundscene.examples.example import Example, clips_of, opening_landmarks
 from soundscene.files import PathLike
@@ -58,6 +60,25 @@ class ClipSet(Record):
         known = {clip.place for clip in clips if not self.places.isdisjoint(_place_names(clip))}
         known |= {clip.place for clip in clips if clip.place not in known and self._holds(clip)}
         return [clip for clip in clips if clip.place not in known]
+
+    def unseen_examples(self, examples: Sequence[Example]) -> list[Example]:
+        """Those of `unseen` clips, but for places that hold a copy of a sound in this set."""
+        clips = set(self.unseen(clips_of(examples)))
+        examples = [example for example in examples if example.clip in clips]
+        copied = self.copied_places(clips, ((e.clip, e.sound, e.landmarks) for e in examples))
+        return [example for example in examples if example.clip.place not in copied]
+
+    def copied_places(
+        self, clips: Collection[Clip], windows: Iterable[tuple[Clip, str, str]]
+    ) -> set[Place]:
+        """Of `clips`, going by their files' openings and their windows' digests and landmarks."""
+        index = LandmarkIndex(self.landmarks if clips else ())
+        files = {path for path, opening in opening_landmarks(clips).items() if index.knows(opening)}
+        copied = {clip.place for clip in clips if clip.path in files}
+        for clip, sound, landmarks in windows:
+            if clip.place not in copied and (sound in self.sounds or index.knows(landmarks)):
+                copied.add(clip.place)
+        return copied
 
     def _holds(self, clip: Clip) -> bool:
         # A file that cannot be read is reported by whoever tries to hear it.

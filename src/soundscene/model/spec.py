@@ -41,7 +41,7 @@ class Origin(Record):
     trained_on: TrainOn
     clips: int
     devices: tuple[str, ...]  # the recording devices that the training clips name
-    bandwidth_hz: float | None = None  # the median of the training windows'
+    bandwidth_hz: float | None = None  # all but a twentieth of the training windows reach this high
     history: tuple[Epoch, ...] = ()  # a head has no epochs
     validated_history: tuple[Epoch, ...] = ()  # of the run before it, if this is a retraining
     kept_epoch: int | None = None  # counted from 1
@@ -80,7 +80,7 @@ class Calibration(Record):
 
 
 class ModelSpec(Record):
-    format_version: int = FORMAT_VERSION
+    format_version: Annotated[int, Field(ge=FORMAT_VERSION)] = FORMAT_VERSION
     system: str
     fingerprint: str | None = None  # of the training run that wrote it
     classes: tuple[str, ...] = Field(min_length=2)

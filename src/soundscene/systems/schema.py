@@ -103,7 +103,9 @@ class Head(Settings):
     encoders: tuple[str | OwnEncoder, ...] = Field(min_length=1)
     variants: Annotated[int, Field(ge=0, le=64)] = 5  # made-up devices for each window
     variant_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # of the loss
-    penalties: tuple[Positive, ...] = Field(default=(0.012, 0.12), min_length=1)
+    penalties: tuple[Annotated[float, Field(ge=1e-3)], ...] = Field(
+        default=(0.012, 0.12), min_length=1
+    )
 
 
 class Published(Settings):

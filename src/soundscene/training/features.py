@@ -28,11 +28,16 @@ def features_for(
 
 
 def window_for(
-    systems: Sequence[System], features: Sequence[Sequence[Feature]], clips: Sequence[Clip]
+    systems: Sequence[System],
+    features: Sequence[Sequence[Feature]],
+    clips: Sequence[Clip],
+    init: Model | None = None,
 ) -> float:
-    """In seconds: as the systems set it, else as an encoder fixes it, else as the clips have it."""
+    """As the systems set it, or `init` has it, or an encoder fixes it, or the clips are."""
     if chosen := [s.front_end.window_seconds for s in systems if s.front_end.window_seconds]:
         return max(chosen)
+    if init:
+        return init.window_seconds
     encoders = (f.source for each in features for f in each if isinstance(f.source, Encoder))
     inputs = (kind for encoder in encoders for kind in encoder.inputs.values())
     fixed = [i.length / i.sample_rate for i in inputs if isinstance(i, Samples) and i.length]

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from soundscene.datasets import validation_split
 from soundscene.evaluation.tuning import run_examples
-from soundscene.examples import Example, Feature, clips_of
+from soundscene.examples import Example, Feature, clips_of, find_copies
 from soundscene.features import Input
 from soundscene.model import Model
 from soundscene.model.folder import MemberFiles
@@ -74,6 +75,29 @@ class Job:
         """Those that are kept from the starting point, and have no example here."""
         return sorted(set(self.classes) - {e.clip.label for e in (*self.examples, *self.extra)})
 
+    def hold_out(
+        self, share: float, *, by_location: bool = True
+    ) -> tuple[list[Example], list[Example]]:
+        """The examples to train on, and to validate on: the dataset's own split, else `share`."""
+        clips = clips_of(self.examples)
+        drawn = set(
+            validation_split(clips, share=share, seed=self.seed, by_location=by_location)[1]
+        )
+        held_out = [example for example in self.examples if example.clip in drawn]
+        if self.init:
+            unseen = self.init.provenance.trained.unseen_examples(held_out)
+            # Too few to calibrate on: the starting point's own calibration will serve better.
+            too_few = self.inherited_calibration and len(unseen) < len(held_out) / 2
+            held_out = [] if too_few else unseen
+        # A place that has a copy of a training clip is not held out from anything.
+        while True:
+            validation = {example.clip for example in held_out}
+            training = [example for example in self.examples if example.clip not in validation]
+            copied = {original.clip.place for original, _ in find_copies(held_out, training)}
+            if not copied:
+                return training, held_out
+            held_out = [example for example in held_out if example.clip.place not in copied]
+
     def labels(self, examples: Sequence[Example]) -> np.ndarray:
         number = {name: index for index, name in enumerate(self.classes)}
         return np.array([number[example.clip.label] for example in examples], np.int64)
@@ -108,6 +132,8 @@ class Job:
         # What an earlier model learnt from a clip, it passes on.
         for earlier in filter(None, (self.init, self.teacher)):
             record |= earlier.provenance
+        bandwidths = [float(np.quantile([e.bandwidth_hz for e in trained], 0.05, method="higher"))]
+        bandwidths += [self.init.spec.members[0].origin.bandwidth_hz or 0] if self.init else []
         libraries = ["onnxruntime", "numpy", "scipy" if "head" in self.system.recipe else "torch"]
         versions = {name: str(import_module(name).__version__) for name in libraries}
         made = Origin(
@@ -117,7 +143,7 @@ class Job:
             data_fingerprint=self.data_fingerprint,
             trained_on=self.train_on,
             clips=len(clips),
-            bandwidth_hz=float(np.median([e.bandwidth_hz for e in trained])),
+            bandwidth_hz=min(filter(None, bandwidths)),
             devices=tuple(sorted(devices)),
             versions={"soundscene": version("soundscene"), **versions},
             **origin,

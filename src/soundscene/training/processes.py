@@ -73,7 +73,8 @@ def process_counts() -> tuple[int, int]:
     """How many processes were started: in all, and on this machine."""
     if "LOCAL_WORLD_SIZE" in os.environ:
         return int(os.environ["WORLD_SIZE"]), int(os.environ["LOCAL_WORLD_SIZE"])
-    if "SLURM_STEP_NUM_TASKS" in os.environ:  # set by srun, and not in the batch script itself
+    # Set by srun, and not in the batch script itself. With --pty, only one task runs the shell.
+    if "SLURM_STEP_NUM_TASKS" in os.environ and "SLURM_PTY_PORT" not in os.environ:
         tasks = int(os.environ["SLURM_STEP_NUM_TASKS"])
         # Such as 3(x2),1: with --ntasks alone, machines may have different numbers of tasks.
         groups = re.findall(

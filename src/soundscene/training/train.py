@@ -78,7 +78,7 @@ def train(
         launch(members, device, threads) as processes,
         run.occupied(chosen.name) if processes.is_first else nullcontext(),
     ):
-        window_seconds = window_for(members, features, side)
+        window_seconds = window_for(members, features, side, init)
         wanted = [feature for each in features for feature in each]
         work: dict[str, Any] = {"threads": processes.threads, "scheduler": scheduler}
         processes.share_out(clips, lambda part: prepare(part, window_seconds, wanted, **work))
@@ -112,6 +112,12 @@ def _joined(
     clips = remembered_clips(model, clips_of(jobs[0].examples))
     # Clips of a few classes would say nothing of the others.
     if clips and not (jobs[0].absent_classes and jobs[0].inherited_calibration):
+        if unproven := sorted(set(model.classes) - {clip.label for clip in clips}):
+            log.warning(
+                "No place of %s could be held out, so the validation figure leaves that out. "
+                "Expect less: add recordings from more places.",
+                ", ".join(unproven),
+            )
         return calibrate(model, clips)
     if inherited := jobs[0].inherited_calibration:
         log.info("Too few new places could be held out, so the earlier calibration is kept.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from soundscene.datasets.manifest import Place
-from soundscene.examples import Example
+from soundscene.examples import Example, find_copies
 
 FOLDS = 4
 
@@ -21,9 +21,12 @@ def example_weights(examples: Sequence[Example]) -> np.ndarray:
     return np.array([sizes[group] ** -0.5 / totals[group[0]] for group in groups])
 
 
-def draw_folds(examples: Sequence[Example], seed: int) -> np.ndarray:
-    """The fold of each example. Places stay whole, and each class's are dealt out in turn."""
-    places = _with_copies_joined(examples)
+def draw_folds(examples: Sequence[Example], scored: Sequence[Example], seed: int) -> np.ndarray:
+    """The fold of each example. Places stay whole, and each class's are dealt out in turn.
+
+    A place with a copy of one of the examples to be `scored` goes with that example's.
+    """
+    places = _with_copies_joined(examples, scored)
     rng = np.random.default_rng(seed)
     by_class: dict[str, dict[Place, None]] = defaultdict(dict)
     for example, place in zip(examples, places, strict=True):
@@ -35,18 +38,16 @@ def draw_folds(examples: Sequence[Example], seed: int) -> np.ndarray:
     return np.array([folds[place] for place in places], np.int64)
 
 
-def _with_copies_joined(examples: Sequence[Example]) -> list[Place]:
+def _with_copies_joined(examples: Sequence[Example], scored: Sequence[Example]) -> list[Place]:
     """Each example's place, where places that hold the same sound are one."""
     joined: dict[Place, Place] = {}
-    first_heard: dict[str, Place] = {}
 
     def root(place: Place) -> Place:
         while place in joined:
             place = joined[place]
         return place
 
-    for example in examples:
-        first = root(first_heard.setdefault(example.sound, example.clip.place))
-        if (place := root(example.clip.place)) != first:
+    for original, copy in find_copies(scored, examples):
+        if (place := root(copy.clip.place)) != (first := root(original.clip.place)):
             joined[place] = first
     return [root(example.clip.place) for example in examples]

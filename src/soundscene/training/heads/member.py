@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from soundscene.cache import Cache
 from soundscene.encoders import Encoder
 from soundscene.errors import ModelError
-from soundscene.evaluation.tuning import held_out_rows
+from soundscene.evaluation.tuning import held_out_rows, run_examples, with_held_out
 from soundscene.examples import clips_of, evenly, read_features
 from soundscene.model import Model
 from soundscene.model.calibration import fit_factors
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 SAMPLE = 1000  # the examples that stay in memory, to scale, blend and calibrate on
 CHUNK = 250
 USUAL_BLEND = 8.0  # all factors together: ridge scores run from 0 to 1, and logits further
+CORRECTION_WEIGHT = 10
 TRUST_IN_TAGS = 2.5  # With few places to go by, what is heard carries over better than how.
 BLEND_DEVIATION = 1.5  # of each factor's logarithm
 
@@ -60,7 +61,12 @@ def fit_head(job: Job) -> Model:
     seconds = round(time.monotonic() - began, 2)
     model = job.member(fit.examples, inputs, parameters, files, seconds=seconds)
     held_out = held_out_rows((fit.examples[i] for i in fit.sample[fit.scored]), logits, novelty)
-    return model.with_provenances([model.provenance.model_copy(update={"held_out": held_out})])
+    model = model.with_provenances([model.provenance.model_copy(update={"held_out": held_out})])
+    if job.init and job.init.spec.members[0].precision == "int8":  # as its encoders still are
+        model = model.changed(
+            members=(model.spec.members[0].model_copy(update={"precision": "int8"}),)
+        )
+    return with_held_out(model, fit.validation) if fit.validation else model
 
 
 class _Fit:
@@ -74,20 +80,22 @@ class _Fit:
         self.blocks = blocks_of(self.encoders)
         self.before = HeadState.of(job.init, job.classes) if job.init else None
 
-        marked = {e.clip for e in job.examples if e.clip.split == "validation"}
-        own = [e for e in job.examples if job.train_on != "train" or e.clip not in marked]
+        own, self.validation = job.hold_out(0) if job.train_on == "train" else (job.examples, [])
         self.examples = [*own, *job.extra]
         self.labels = job.labels(self.examples)
-        # Those of the last fold, which is never held out, cannot give honest scores.
-        self.folds = np.append(draw_folds(own, job.seed), [FOLDS] * len(job.extra)).astype(int)
-        if job.init:
-            unseen = set(job.init.provenance.trained.unseen(clips_of(own)))
-            self.folds[[example.clip not in unseen for example in self.examples]] = FOLDS
-        self.weights = self._weights()
-
         # Whole classes must not fall between the steps of the sample.
         firsts = np.unique(self.labels, return_index=True)[1]
         self.sample = np.union1d(evenly(range(len(self.examples)), SAMPLE), firsts)
+
+        # Those of the last fold, which is never held out, cannot give honest scores.
+        self.folds = draw_folds(self.examples, [self.examples[i] for i in self.sample], job.seed)
+        self.folds[len(own) :] = FOLDS
+        seen = np.zeros(len(self.examples), bool)
+        if job.init:
+            unseen = set(job.init.provenance.trained.unseen_examples(self.examples))
+            seen[:] = [example not in unseen for example in self.examples]
+        self.folds[seen] = FOLDS
+        self.weights = self._weights(np.flatnonzero(seen))
         self.embeddings, vectors = self._read(self.sample)
         flat, weights = vectors.reshape(-1, vectors.shape[2]), self.weights[self.sample].ravel()
         self.scaling = (
@@ -167,14 +175,16 @@ class _Fit:
         def fit(kept: np.ndarray) -> Familiarity:
             variants = self.embeddings[kept, 1:].reshape(-1, self.embeddings.shape[2])
             own = Familiarity.fit(self.embeddings[kept, 0], variants)
-            return self.job.init.familiarities[0].with_prototypes_of(own) if self.job.init else own
+            if (init := self.job.init) and set(init.classes) <= set(self.job.classes):
+                return init.familiarities[0].with_prototypes_of(own)
+            return own
 
         folds, novelty = self.folds[self.sample], np.empty(len(self.sample))
         for fold in np.unique(folds[self.scored]):
             novelty[folds == fold] = fit(folds != fold).novelty(self.embeddings[folds == fold, 0])
         return fit(folds >= 0), novelty[self.scored]
 
-    def _weights(self) -> np.ndarray:
+    def _weights(self, seen: np.ndarray) -> np.ndarray:
         """(examples, variants), with about one for each example."""
         weights = example_weights(self.examples) * len(self.examples) / len(set(self.labels))
         if self.before and self.job.init:
@@ -182,6 +192,12 @@ class _Fit:
             known = np.isin(self.job.classes, self.job.init.classes)[self.labels]
             usual = self.before.weight / len(self.job.init.classes)
             weights = np.where(known, weights, example_weights(self.examples) * usual)
+            # The sums still hold the label that a correction replaces.
+            init = self.job.init
+            outputs = run_examples(init, (self.examples[index] for index in seen))
+            for index, output in zip(seen, outputs, strict=True):
+                if init.classes[output.logits.argmax()] != self.examples[index].clip.label:
+                    weights[index] *= CORRECTION_WEIGHT
         return np.outer(weights, _shares(1 + self.head.variants, self.head.variant_share))
 
     def _scored(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from safetensors.numpy import load, save
 from scipy.linalg import lapack
 
 from soundscene.model import Model
+from soundscene.model.folder import damaged
 from soundscene.training.heads.ridge import Scaling, Sums
 
 
@@ -34,6 +35,8 @@ class HeadState:
     def of(cls, model: Model, classes: Sequence[str]) -> Self:
         """That of `model`, with its targets rearranged for `classes`."""
         arrays = load(model.files[0]["weights"])
+        if arrays["0.with_targets"].shape[1] != len(model.classes):
+            raise damaged(model.folder, "its head has other classes than model.json")
         rearranged = np.equal.outer(model.classes, classes).astype(np.float32)
         sums = []
         for number in range(len(arrays["blend"])):

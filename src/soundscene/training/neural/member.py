@@ -9,7 +9,6 @@ import torch
 from safetensors.torch import save as save_tensors
 from torch import Tensor, nn
 
-from soundscene.datasets import validation_split
 from soundscene.evaluation.tuning import run_examples, with_held_out
 from soundscene.examples import Example, clips_of, evenly
 from soundscene.model import Model, load
@@ -38,11 +37,12 @@ EXAMPLES_FOR_SPREAD = 64
 
 def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
     """An unsaved, uncalibrated model, with its scores for the validation clips on record."""
-    training, validation = _hold_out(job)
+    settings = _system(job).training
+    by_location = settings.validation_by == "location"
+    training, validation = job.hold_out(settings.validation_share, by_location=by_location)
     final = training if job.train_on == "train" else [*job.examples, *job.extra]
-    held_out = clips_of(validation)
     # Such a teacher would pass on what it learnt from the validation clips.
-    leaks = job.teacher and job.teacher.provenance.trained.unseen(held_out) != held_out
+    leaks = job.teacher and job.teacher.provenance.trained.unseen_examples(validation) != validation
     if not validation or (len(final) == len(training) and not leaks):
         return _train(job, final, validation, run, processes)
 
@@ -61,31 +61,6 @@ def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
     familiarity = replace(model.familiarities[0], tail=validated.familiarities[0].tail)
     model = model.changed(files=[{**model.files[0], "familiarity": familiarity.to_bytes()}])
     return model.with_provenances([record.model_copy(update={"held_out": kept})])
-
-
-def _hold_out(job: Job) -> tuple[list[Example], list[Example]]:
-    """The examples to train on, and the system's share of them to validate on."""
-    settings, clips = _system(job).training, clips_of(job.examples)
-    _, held_out = validation_split(
-        clips,
-        share=settings.validation_share,
-        seed=job.seed,
-        by_location=settings.validation_by == "location",
-    )
-    if job.init:
-        unseen = job.init.provenance.trained.unseen(held_out)
-        # Too few to calibrate on: the starting point's own calibration will serve better.
-        too_few = job.inherited_calibration and len(unseen) < len(held_out) / 2
-        held_out = [] if too_few else unseen
-    # A place that has a copy of a training clip is not held out from anything.
-    validation = set(held_out)
-    trained = {e.sound for e in job.examples if e.clip not in validation}
-    copied = {e.clip.place for e in job.examples if e.clip in validation and e.sound in trained}
-    validation = {clip for clip in validation if clip.place not in copied}
-    return (
-        [example for example in job.examples if example.clip not in validation],
-        [example for example in job.examples if example.clip in validation],
-    )
 
 
 def _train(

@@ -53,7 +53,7 @@ class Rehearsal:
     def __init__(
         self, network: nn.Module, layer: nn.Module, memory: Memory | None, present: Sequence[bool]
     ) -> None:
-        """Freezes all of `network` but the weights of `layer`. Call it once the network is on its device."""
+        """Freezes all of `network`, which is on its device, but the weights of `layer`."""
         network.requires_grad_(False)
         weight = max(layer.parameters(), key=torch.numel)
         self._weight, self._start = weight.requires_grad_(), weight.detach().clone()
