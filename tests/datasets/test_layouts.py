@@ -38,7 +38,8 @@ def test_class_folders(write, tmp_path, caplog):
         ("train/day 1/a.WAV", "train", str(tmp_path / "train/day 1/a.WAV")),
     ]
     assert (manifest.has_locations, manifest.has_split) == (False, False)
-    assert manifest.passed_over == (str(tmp_path / "park/._b.m4a"), str(tmp_path / "park/b.txt"))
+    others = (str(tmp_path / "park/._b.m4a"), str(tmp_path / "park/b.txt"))
+    assert (manifest.passed_over, manifest.passed_over_files) == (2, others)
     assert "b.txt" in caplog.text
     assert "loose.wav" in caplog.text
 

@@ -129,8 +129,8 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
         cut_locations=cut,
         unlabelled=_unlabelled(data, manifest),
         thin_classes=[label for label, held in classes.items() if held.locations < 2],
-        passed_over=len(manifest.passed_over),
-        passed_over_files=list(manifest.passed_over),
+        passed_over=manifest.passed_over,
+        passed_over_files=list(manifest.passed_over_files),
     )
 
 

@@ -73,7 +73,7 @@ def _read(paths: list[PathLike]) -> Manifest:
     log_passed_over("files that are not audio", passed_over)
     name = " + ".join(os.fspath(path) for path in paths)
     clips = listings[0].clips if len(paths) == 1 else with_shared_files([x.clips for x in listings])
-    manifest = Manifest.of(clips, name, passed_over=passed_over)
+    manifest = Manifest.of(clips, name, passed_over_files=passed_over)
     if not manifest.has_locations:
         clips = with_pieces_together(clips)
     if len(paths) > 1 or listings[0].is_review:

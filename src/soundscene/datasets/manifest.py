@@ -51,10 +51,12 @@ class Manifest:
     has_split: bool = False
     folds: tuple[int, ...] = ()
     official: str | None = None  # the TAU set that this is, complete and unchanged
-    passed_over: tuple[str, ...] = ()  # files in a folder that are neither audio nor labels
+    passed_over_files: tuple[str, ...] = ()  # in a folder, and neither audio nor labels
 
     @classmethod
-    def of(cls, clips: Iterable[Clip], name: str, *, passed_over: Iterable[str] = ()) -> "Manifest":
+    def of(
+        cls, clips: Iterable[Clip], name: str, *, passed_over_files: Iterable[str] = ()
+    ) -> "Manifest":
         """A manifest whose flags and folds are read off its clips."""
         clips = tuple(clips)
         return cls(
@@ -63,8 +65,12 @@ class Manifest:
             has_locations=all(clip.location != clip.path for clip in clips),
             has_split=any(clip.split for clip in clips),
             folds=tuple(sorted({clip.fold for clip in clips if clip.fold is not None})),
-            passed_over=tuple(passed_over),
+            passed_over_files=tuple(passed_over_files),
         )
+
+    @property
+    def passed_over(self) -> int:
+        return len(self.passed_over_files)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
