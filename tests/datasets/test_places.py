@@ -46,6 +46,7 @@ def save(write):
         ["home/kitchen_0 home/kitchen_1", "home/hall_0 home/hall_1", "bus/bus_0", "bus/bus_1"],
         ["park/park_1_0 park/park_1_1", "park/park_2_0 park/park_2_1"],
         ["park/rec1_0 park/rec1_1", "park/rec2_0", "bus/rec1_0 bus/rec1_1", "bus/rec2_0"],
+        ["park/a1_0_16k park/a1_1_16k", "park/a2_0_16k"],
         ["train/park/a1_0 test/park/a1_1", "train/park/a2_0"],
         ["park/20240501_100000_1 park/20240501_100000_2", "park/20240502_100000_1"],
     ],
@@ -67,6 +68,8 @@ def test_names_of_pieces(write, tmp_path, recordings):
         "{own}",
         "audio_segment_{all}",
         "ZOOM{all:04}",
+        "ZOOM{all:04}_Tr1",
+        "clip_{own}_16k",
         "DR0000_{all:04}",
         "New Recording ({own})",
         "{device}_{half}",
@@ -103,6 +106,30 @@ def test_clock_times_join_a_recorders_files_but_not_those_of_another_site(save, 
         for run in times
     ]
     assert groups(tmp_path) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "places"),
+    [
+        (["5000.240501100000", "5000.240501100040"], 1),
+        (["20240501T100000+0200", "20240501T080040Z", "20240501T120000"], 2),
+        (["2024-05-01 at 12.59.50 PM", "2024-05-01 at 1.00.30 PM"], 1),
+        (["2024-05-01-north-10.00.00", "2024-05-01-north-10.00.40"], 1),
+        (["2024-05-01-north-10.00.00", "2024-05-01-south-10.00.40"], 2),
+        (["20240501_0001", "20240501_0002"], 2),
+    ],
+)
+def test_clock_times_are_read_as_timelines_read_them(save, tmp_path, names, places):
+    for n, name in enumerate(names):
+        save(f"park/{name}.wav", rumble(n, 40))
+    assert len(groups(tmp_path)) == places
+
+
+def test_a_long_file_is_not_read_twice_for_its_end(save, tmp_path, monkeypatch):
+    opened, open_audio = [], edges.open_audio
+    monkeypatch.setattr(edges, "open_audio", lambda path: opened.append(path) or open_audio(path))
+    names = [save(f"park/{n}.wav", rumble(n, 1)) for n in range(3)]
+    assert len(groups(tmp_path)) == len(opened) == len(names)
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,12 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from soundscene.audio.named_time import named_time
 from soundscene.datasets.labels import label_key, place_key
 
-_TIME = re.compile(
-    r"(?<!\d)(?:19|20)?(\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T$]| at )?"
-    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"
-)
 _DATE_AT_END = re.compile(
     r"(?<!\d)((19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|[12]\d(0\d|1[0-2])[0-3]\d"
     r"|[0-3]\d[-_.][0-3]\d([-_.]\d\d)?)$"
@@ -36,8 +32,10 @@ class _Piece(NamedTuple):
 
 def start_in_name(path: str) -> tuple[str, datetime] | None:
     """The file's name without its date and time, and that time."""
-    found = _time_in(name := _name(path))
-    return found and (name.replace(found[0][0], ""), found[1])
+    # Without seconds, it may as well be a day's counter: 20240501_0001.
+    if not (named := named_time(_name(path))) or not named.has_seconds:
+        return None
+    return named.before + named.after, named.time.replace(tzinfo=named.time.tzinfo or UTC)
 
 
 def recordings_by_name(labels: Mapping[str, str]) -> dict[str, str]:
@@ -75,19 +73,27 @@ def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
     lengths = Counter(round(float(found[3]) - float(found[2]), 3) for found in spans.values())
     starts = {float(found[2]) for found in spans.values()}
     are_spans = len(starts) > 1 and any(n > len(spans) / 2 and s > 0 for s, n in lengths.items())
+    ending = _shared_ending(names.values())
     pieces = []
     for path, name in names.items():
         span = spans.get(path) if are_spans else None
         span = span if span and float(span[3]) > float(span[2]) else None
         if found := span or _SAID_TO_BE_PIECE.fullmatch(name):
             stem, number, certain = found[1], found[2], True
-        elif found := _COUNTED.fullmatch(name):
+        elif found := _COUNTED.fullmatch(name.removesuffix(ending)) or _COUNTED.fullmatch(name):
             stem, number, certain = found[1], found[3], False
         else:
             continue
         if label_key(stem) != label_key(labels[path]):
             pieces.append(_Piece(path, labels[path], place_key(stem), float(number), certain))
     return pieces
+
+
+def _shared_ending(names: Iterable[str]) -> str:
+    """Words that end every name, such as `_16k`, and so count nothing."""
+    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]
+    found = re.search(r"([-_. ]\d*[^\W\d_][^\W_]*)+$", shared)
+    return found[0] if found else ""
 
 
 def _families(pieces: list[_Piece]) -> tuple[list[list[_Piece]], set[str]]:
@@ -108,23 +114,14 @@ def _may_be_recording(family: Iterable[_Piece], reused: set[str]) -> bool:
     if not first.label or any(piece.label != first.label for piece in others):
         return False
     is_numbered = any(map(str.isdecimal, first.stem))
-    is_day = _DATE_AT_END.search(first.stem) and not _time_in(first.stem)
+    is_day = _DATE_AT_END.search(first.stem) and not named_time(first.stem)
     return not is_day and (is_numbered or first.stem not in reused)
 
 
 def _ends_in_time(path: str) -> bool:
     """Whether the name's last number is part of a date and time."""
-    found = _time_in(name := _name(path))
-    return found is not None and not any(map(str.isdecimal, name[found[0].end() :]))
-
-
-def _time_in(name: str) -> tuple[re.Match[str], datetime] | None:
-    # A serial number may look like a date too, so every place in the name is tried.
-    for found in filter(None, (_TIME.match(name, at) for at in range(len(name)))):
-        year, month, day, hour, minute, second = map(int, found.groups())
-        with suppress(ValueError):
-            return found, datetime(2000 + year, month, day, hour, minute, second)
-    return None
+    named = named_time(_name(path))
+    return named is not None and not any(map(str.isdecimal, named.after))
 
 
 def _shape(stem: str) -> str:

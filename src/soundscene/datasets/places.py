@@ -10,7 +10,7 @@ from itertools import pairwise
 from soundscene.datasets.continuity import Join, ends_of, joins_in_any_order, joins_in_order
 from soundscene.datasets.edges import read_edges
 from soundscene.datasets.manifest import SHARED, Clip, Place
-from soundscene.datasets.overlaps import overlapping
+from soundscene.datasets.overlaps import MATCHED_FRAMES, overlapping
 from soundscene.datasets.piece_names import recordings_by_name, start_in_name
 from soundscene.progress import progress
 
@@ -59,15 +59,15 @@ def real_file(clip: Clip) -> str:
 def _heard_joins(labels: Mapping[str, str]) -> list[Join]:
     if len(labels) < 2:
         return []
-    files, seconds, ends = sorted(labels, key=_in_counting_order), {}, {}
+    files, seconds, tails, ends = sorted(labels, key=_in_counting_order), {}, {}, {}
     with progress("Looking for pieces of one recording", len(files)) as advance:
         for file in files:
             if edges := read_edges(file):
-                seconds[file] = edges.seconds
+                seconds[file], tails[file] = edges.seconds, edges.tail[-MATCHED_FRAMES:].copy()
                 if found := ends_of(edges):
                     ends[file] = found
             advance()
-    joins = joins_in_order(files, ends) + overlapping([file for file in files if file in seconds])
+    joins = joins_in_order(files, ends) + overlapping(tails)
     # The pieces of a walk may have been sorted into the folders of several classes.
     by_name = sorted(files, key=lambda file: _in_counting_order(os.path.basename(file)))
     if by_name != files:

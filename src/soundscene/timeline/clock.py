@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from soundscene.audio.named_time import YEARS, named_time
 from soundscene.errors import UsageError
-from soundscene.timeline.named_time import YEARS, named_time
 
 ZONE_STEP_SECONDS, FURTHEST_ZONE_SECONDS = 900, 14 * 3600
 AGREEMENT_SECONDS = 5
@@ -139,9 +139,8 @@ def _stamp(text: str) -> datetime | None:
 def _audiomoth(comment: str) -> datetime | None:
     if not (found := _AUDIOMOTH.match(comment)):
         return None
-    time, day, month, year, zone = found.groups(
-        "UTC"
-    )  # Firmware 1.0 knew no other, and names none.
+    # Firmware 1.0 knew no zone but UTC, and names none.
+    time, day, month, year, zone = found.groups("UTC")
     return _stamp(f"{year}-{month}-{day} {time} {zone}")
 
 
@@ -160,10 +159,12 @@ def _is_android(tags: Mapping[str, str]) -> bool:
 
 def _named(stem: str, tags: Mapping[str, str]) -> datetime | None:
     """With the zone that makes it the creation time, whether that is the start's or the end's."""
-    time = named_time(stem)
+    if not (named := named_time(stem)):
+        return None
+    time = named.time
     with suppress(ValueError, OverflowError, UsageError):
         created = _stamp(tags.get("creation_time", ""))
-        if time and not time.tzinfo and created and created.tzinfo:
+        if not time.tzinfo and created and created.tzinfo:
             length = float(tags.get("duration", 0))
             for seconds in (length, 0) if _is_android(tags) else (0, length):
                 ahead = instant(time) + seconds - instant(created)

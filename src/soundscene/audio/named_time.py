@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from typing import NamedTuple
 
 YEARS = range(1990, 2100)  # A clock that was never set says 1904, 1970 or 1980.
 
@@ -25,19 +26,28 @@ _FORMS = [
         rf"(?<=\d\.){_SHORT_DATE}{_SIX_DIGITS}",  # SoundTrap, after its serial number
         rf"{_DATE}{_JOINT}?(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)"
         r"(?:[-_.:m]?(?P<second>\d\d)(?:\d{3}|s)?)?",
-        rf"{_DATE}\D.*?(?<!\d)(?P<hour>\d\d?)(?P<b>[-.:])(?P<minute>\d\d)(?P=b)(?P<second>\d\d)",
+        rf"{_DATE}(?:{_JOINT}|(?P<between>\D.*?))(?<!\d)"
+        r"(?P<hour>\d\d?)(?P<b>[-.:])(?P<minute>\d\d)(?P=b)(?P<second>\d\d)",
         rf"{_SHORT_DATE}{_JOINT}?{_SIX_DIGITS}",
     )
 ]
 _OFFSET = re.compile(r"([-+])(\d\d?)[:_]?(\d\d)?$")
 
 
-def named_time(stem: str) -> datetime | None:
+class NamedTime(NamedTuple):
+    time: datetime
+    has_seconds: bool
+    before: str  # the name's other text, up to the time of day
+    after: str
+
+
+def named_time(stem: str) -> NamedTime | None:
     # A serial number may look like a date too, so every place in the name is tried.
     for form in _FORMS:
         for found in filter(None, (form.match(stem, at) for at in range(len(stem)))):
             with suppress(ValueError):
-                return _time(found)
+                before = stem[: found.start()] + (found.groupdict().get("between") or "")
+                return NamedTime(_time(found), bool(found["second"]), before, stem[found.end() :])
     return None
 
 
