@@ -70,6 +70,7 @@ def test_names_of_pieces(write, tmp_path, recordings):
         "ZOOM{all:04}",
         "ZOOM{all:04}_Tr1",
         "clip_{own}_16k",
+        "{half:03}_site{day}",
         "DR0000_{all:04}",
         "New Recording ({own})",
         "{device}_{half}",

@@ -16,6 +16,7 @@ _DATE_AT_END = re.compile(
 )
 _SPAN = re.compile(r"(.+?)[-_ ]+(\d+(?:\.\d+)?)m?s?[-_](\d+(?:\.\d+)?)\D*")
 _COUNTED = re.compile(r"(.+?)[-_. (]+([^\W\d_]*)(\d+)\D*")
+_WORDS_AT_END = re.compile(r"([-_. ]\d*[^\W\d_][^\W_]*)+$")
 _SAID_TO_BE_PIECE = re.compile(
     r"(.+?)(?:[-_. (]+|(?<=\d))(?:part|pt|piece|seg|segment|chunk|slice)[-_ ]?(\d+)\D*",
     re.IGNORECASE,
@@ -82,6 +83,8 @@ def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
             stem, number, certain = found[1], found[2], True
         elif found := _COUNTED.fullmatch(name.removesuffix(ending)) or _COUNTED.fullmatch(name):
             stem, number, certain = found[1], found[3], False
+            if stem.isdecimal() and found[2]:
+                continue  # in `003_a001`, either number may be the piece's
         else:
             continue
         if label_key(stem) != label_key(labels[path]):
@@ -91,9 +94,8 @@ def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
 
 def _shared_ending(names: Iterable[str]) -> str:
     """Words that end every name, such as `_16k`, and so count nothing."""
-    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]
-    found = re.search(r"([-_. ]\d*[^\W\d_][^\W_]*)+$", shared)
-    return found[0] if found else ""
+    endings = {found[0] if (found := _WORDS_AT_END.search(name)) else "" for name in names}
+    return endings.pop() if len(endings) == 1 else ""
 
 
 def _families(pieces: list[_Piece]) -> tuple[list[list[_Piece]], set[str]]:
