@@ -28,6 +28,9 @@ def spans(path):
         ("walk.1.txt", AUDACITY.encode("utf-16")),
         ("walk.1.txt", AUDACITY.replace("\t", " ")),
         ("walk.1.txt", '0:00  0:10.5\tpark\n# by ear\n 12\t20 café, 12" dish\n'),
+        ("walk.1.txt", '0,10.5,park,,\n12,20,"café, 12"" dish"\n'),
+        ("walk.1.txt", '0,"10,5",park\n12,20,"café, 12"" dish"\n'),
+        ("walk.1.txt", '0,0;10,5;park\r\n12;20;"café, 12"" dish"\r\n'),
         ("walk.1.Table.1.selections.txt", RAVEN),
         ("walk.1.Table.1.selections.txt", RAVEN.encode("utf-16")),
         (
@@ -120,7 +123,7 @@ def test_a_label_file_finds_its_recording_however_accents_are_encoded(write, tmp
     assert {clip.path for clip in load_dataset(tmp_path).clips} == {str(audio)}
 
 
-@pytest.mark.parametrize("text", ["0.5,10,park\n", "0,5;10;park\n", "Labels\n" + AUDACITY])
+@pytest.mark.parametrize("text", ["0,5,10,park\n", "0,5,park,windy\n", "Labels\n" + AUDACITY])
 def test_a_label_file_in_another_form_never_leaves_its_folder_as_the_class(write, tmp_path, text):
     write("may/walk.wav")
     write("may/walk.txt", text)

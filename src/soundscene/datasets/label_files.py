@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,11 @@ _TIME = r'"?\d[\d.,:]{0,20}"?'
 _AUDACITY = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|$)", re.MULTILINE)
 _TYPED = re.compile(rf"\s*{_TIME}[ \t]+{_TIME}[ \t]+[^\d\s]")
 _SAVED_AGAIN = re.compile(rf"(^|\r){_TIME}([\t;,]){_TIME}\2[^\d\s]", re.MULTILINE)
+# Between commas, a time has no decimal comma unless it is quoted.
+_CELL = r'(?:\d[\d.:]*|"[\d.,:]+"|\d+,\d+(?=;))'
+_AS_CSV = re.compile(
+    rf'(?P<start>{_CELL})([;,])(?P<end>{_CELL})\2(?P<label>".*"|(?!\d)(?:(?!\2).)*)\2*'
+)
 _NO_SPAN = re.compile(r"\s*(\\.*|#[^\t]*)\s*")
 _TRACK_SUFFIX = re.compile(r"[_ -]labels?$")
 
@@ -54,6 +59,16 @@ def is_label_file(path: Path, *, has_recording: bool = True) -> bool:
     beginning = read_beginning(path)
     typed = has_recording and (_TYPED.match(beginning) or _SAVED_AGAIN.search(beginning))
     return bool(_RAVEN.search(beginning) or _AUDACITY.match(beginning) or typed)
+
+
+def holds_own_labels(path: Path) -> bool:
+    """Whether this is a label file with more in it than a model's guesses."""
+    if not is_label_file(path):
+        return False
+    try:
+        return any(label and not is_guess(label) for label in _table(path).cells("annotation"))
+    except DatasetError:
+        return True
 
 
 def pair_with_recordings(texts: Iterable[Path], audio: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -105,11 +120,12 @@ def _clip(span: _Span, labels: Path, root: Path) -> Clip:
 
 
 def _read_spans(path: Path, recordings: list[Path]) -> list[_Span]:
-    is_raven = _RAVEN.search(read_beginning(path))
-    table = _raven_table(path) if is_raven else _audacity_table(path)
+    table = _table(path)
     if not table.rows:
         return []
-    starts, ends = _times(table, *(("begin time", "end time") if is_raven else ("start", "end")))
+    starts, ends = _times(
+        table, *(("begin time", "end time") if table.header else ("start", "end"))
+    )
     files = _files(table, recordings)
     if "file offset" in table.columns:
         # Begin Time runs on through all the files that were open together.
@@ -118,6 +134,10 @@ def _read_spans(path: Path, recordings: list[Path]) -> list[_Span]:
         ends = [round(start + length, 9) for start, length in zip(starts, lengths, strict=True)]
     # Raven lists a selection once for each view, waveform and spectrogram.
     return list(dict.fromkeys(map(_Span, files, starts, ends, table.cells("annotation"))))
+
+
+def _table(path: Path) -> Table:
+    return _raven_table(path) if _RAVEN.search(read_beginning(path)) else _audacity_table(path)
 
 
 def _raven_table(path: Path) -> Table:
@@ -131,11 +151,14 @@ def _audacity_table(path: Path) -> Table:
     # Not CSV: Audacity quotes nothing, and a line that starts with \ holds frequencies.
     lines = numbered_lines(read_text(path))
     rows = {n: line.rstrip() for n, line in lines if not _NO_SPAN.fullmatch(line)}
-    cells = [
-        tuple(map(_unquoted, line.split("\t" if line.count("\t") > 1 else None, 2)))
-        for line in rows.values()
-    ]
+    cells = [tuple(map(_unquoted, _cells(line))) for line in rows.values()]
     return Table(path, "\t", (), {"start": 0, "end": 1, "annotation": 2}, cells, list(rows))
+
+
+def _cells(line: str) -> Sequence[str]:
+    if as_csv := _AS_CSV.fullmatch(line):
+        return as_csv.group("start", "end", "label")
+    return line.split("\t" if line.count("\t") > 1 else None, 2)
 
 
 def _unquoted(cell: str) -> str:

@@ -1,22 +1,42 @@
 """Which file a result may be written to."""
 
+import logging
+import re
+import shutil
 from pathlib import Path
 
 from soundscene.audio import is_audio_name
 from soundscene.datasets import read_table
+from soundscene.datasets.label_files import holds_own_labels
+from soundscene.datasets.table import read_beginning
 from soundscene.errors import DatasetError, UsageError
-from soundscene.files import refuse_existing
+from soundscene.files import new_file, numbered_names, refuse_existing
+
+log = logging.getLogger(__name__)
+
+_REVIEWED_HEADING = re.compile(r'(^|[\t;,|])[ "]*reviewed[ "]*([\t;,|\r]|$)', re.I | re.M)
 
 
 def check_result_file(path: Path, *, overwrite: bool) -> None:
-    """Even `overwrite` replaces no recording, and no table in which a person has reviewed a row."""
+    """Even `overwrite` replaces no recording, and no table in which a person has reviewed a row.
+
+    Of a person's label file, it keeps a copy.
+    """
     if is_audio_name(path):
         raise UsageError(
             f"--out {path} is the name of a recording. Choose another, such as out.csv."
         )
     refuse_existing(path, overwrite=overwrite)
-    if path.is_file() and _may_hold_reviews(path):
+    if not path.is_file():
+        return
+    if _may_hold_reviews(path):
         raise UsageError(f"{path} holds reviewed rows, which are never replaced. Move it first.")
+    if holds_own_labels(path):
+        names = numbered_names(path.with_name(f"{path.name}.bak"))
+        copy = next(name for name in names if not name.exists())
+        with new_file(copy) as draft:
+            shutil.copyfile(path, draft)
+        log.warning("%s may hold your own labels, so a copy is kept as %s.", path, copy)
 
 
 def _may_hold_reviews(path: Path) -> bool:
@@ -25,5 +45,4 @@ def _may_hold_reviews(path: Path) -> bool:
         return any(table.cells("reviewed"))
     except DatasetError:
         # A table that has that column, but cannot be read, was saved by someone's spreadsheet.
-        with path.open("rb") as file:
-            return b"reviewed" in file.readline(1000).replace(b"\0", b"").lower()
+        return bool(_REVIEWED_HEADING.search(read_beginning(path)))
