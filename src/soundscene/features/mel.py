@@ -34,11 +34,14 @@ def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray, scale: MelScale) -> np.
     """
     kaldi = scale == "kaldi"
     edges, bins = (np.log1p(hz / 700) if kaldi else hz for hz in (edges_hz, bins_hz))
-    low, centre, high = edges[:-2, None], edges[1:-1, None], edges[2:, None]
-    shape = np.maximum(
-        np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)), 0
-    )
-    return (shape if kaldi else shape * 2 / (high - low)).astype(np.float32)
+    filters = np.zeros((len(edges) - 2, len(bins)), np.float32)
+    # A bin lies on the falling side of one filter, and on the rising side of the next.
+    bands = np.clip(np.searchsorted(edges, bins) - [[2], [1]], 0, len(filters) - 1)
+    low, centre, high = edges[bands], edges[bands + 1], edges[bands + 2]
+    sides = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre))
+    shape = np.maximum(sides, 0)
+    filters[bands, np.arange(len(bins))] = shape if kaldi else shape * 2 / (high - low)
+    return filters
 
 
 def empty_bands(edges_hz: np.ndarray, bins_hz: np.ndarray) -> int:
