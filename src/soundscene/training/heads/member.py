@@ -31,7 +31,8 @@ SAMPLE = 1000  # the examples that stay in memory, to scale, blend and calibrate
 CHUNK = 250
 USUAL_BLEND = 8.0  # all factors together: ridge scores run from 0 to 1, and logits further
 CORRECTION_WEIGHT = 10
-TRUST_IN_TAGS = 2.5  # With few places to go by, what is heard carries over better than how.
+# With few places to go by, a cautious regression on what is heard carries over best.
+TRUST_IN_TAGS = 12
 BLEND_DEVIATION = 1.5  # of each factor's logarithm
 
 
@@ -130,8 +131,10 @@ class _Fit:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The blend (blocks, penalties), and the logits of the scored examples as recorded."""
         classes, shape = len(self.job.classes), (len(sums), len(self.head.penalties))
-        trust = [TRUST_IN_TAGS if block.name.endswith("tags") else 1 for block in self.blocks]
-        usual = np.outer(trust, np.ones(shape[1])) * USUAL_BLEND / sum(trust) / shape[1]
+        trust = np.ones(shape)
+        tags = [block.name.endswith("tags") for block in self.blocks]
+        trust[tags, np.argmax(self.head.penalties)] = TRUST_IN_TAGS
+        usual = trust * USUAL_BLEND / trust.sum()
         if self.before and self.before.blend.shape == shape:
             usual = self.before.blend
         if not self.scored.any():
