@@ -90,11 +90,17 @@ def on_scenes(root: Path, system: str, seed: int, work: Path) -> dict[str, Figur
     scenes = soundscene.load_dataset(root / "scenes")
     tests = {
         "scenes": scenes,
-        "microphones": through_microphones(scenes, root / "microphones", work / str(seed), seed),
+        "microphones": through_microphones(
+            scenes, root / "microphones", work / f"microphones-{seed}", seed
+        ),
     }
     outcomes = defaultdict(list)
     for fold in scenes.folds:
-        model = _train(scenes, work, system=system, seed=seed, fold=fold)
+        # Where `compare` would leave it, for the other benchmarks.
+        out = work / f"fold-{fold}-seed-{seed}" / system
+        model = soundscene.train(
+            scenes, out, system=system, seed=seed, fold=fold, keep_finished=True
+        )
         for name, data in tests.items():
             outcomes[name] += soundscene.evaluate(model, data, fold=fold).outcomes
     others = ten_second_clips(soundscene.load_dataset(root / "everyday"), MATCHING)
@@ -125,7 +131,7 @@ def main():
     parser.add_argument("systems", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["scenes", "everyday"])
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the filtered recordings")
+    parser.add_argument("--keep", type=Path, help="a folder for the models and the filtered clips")
     arguments = parser.parse_args()
     parts = {"scenes": on_scenes, "everyday": on_everyday}
     print("| System | Test | Accuracy | Clips right | By seed | `ok` | Their confidence | Right |")

@@ -1,0 +1,99 @@
+"""On real recordings, one seed stays within four points of the figures in the docs."""
+
+import re
+from pathlib import Path
+
+import accuracy
+import numpy as np
+import pytest
+
+import soundscene
+from soundscene.datasets import Manifest
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_encoder")]
+
+PAGE = (Path(__file__).parents[1] / "docs" / "pretrained.md").read_text()
+MOST_OVERCONFIDENCE = {"scenes": 0.05, "microphones": 0.10, "scenes to everyday": 0.15}
+
+
+def documented(system, test):
+    row = re.search(rf"^\| `{system}` \| {test} \| ([\d.]+)% \| ([\d.]+)% \|", PAGE, re.MULTILINE)
+    return [float(figure) / 100 for figure in row.groups()]
+
+
+@pytest.fixture(scope="session")
+def runs(made_once):
+    return lambda system: made_once(f"accuracy-{system}", Path.mkdir)
+
+
+@pytest.fixture(autouse=True)
+def _one_thread(monkeypatch):
+    train = soundscene.train
+    monkeypatch.setattr(soundscene, "train", lambda *a, **k: train(*a, **k, threads=1))
+
+
+@pytest.mark.parametrize("system", ["pretrained", "statistics", "compact"])
+def test_scenes(system, real_data, runs):
+    measured = accuracy.on_scenes(real_data, system, 0, runs(system))
+    for test in ("scenes", "microphones"):
+        assert measured[test].accuracy == pytest.approx(documented(system, test)[0], abs=0.04)
+    assert measured["scenes"].ok >= 0.9
+    if system == "pretrained":
+        others = "scenes to everyday"
+        assert measured[others].right == pytest.approx(documented(system, others)[1], abs=0.04)
+        assert measured["microphones"].ok >= 0.7
+        for test, most in MOST_OVERCONFIDENCE.items():
+            assert abs(measured[test].confidence_if_ok - measured[test].right_if_ok) <= most, test
+
+
+def test_everyday(real_data, tmp_path):
+    right = accuracy.on_everyday(real_data, "pretrained", 0, tmp_path)["everyday"].right
+    assert right == pytest.approx(documented("pretrained", "everyday")[1], abs=0.04)
+
+
+@pytest.fixture(params=["pretrained", "compact"])
+def of_two_folds(request, real_data, made_once):
+    def make(out):
+        clips = [c for c in soundscene.load_dataset(real_data / "scenes").clips if c.fold < 3]
+        soundscene.train(Manifest.of(clips, "two folds"), out, system=request.param)
+
+    return soundscene.load(made_once(f"two-folds-{request.param}", make), threads=1)
+
+
+def test_init_on_three_classes_keeps_the_others(of_two_folds, real_data, tmp_path):
+    scenes, few = soundscene.load_dataset(real_data / "scenes"), {"car", "home", "tram"}
+    clips = [clip for clip in scenes.clips if clip.fold == 3 and clip.label in few]
+    more = soundscene.train(Manifest.of(clips, "few"), tmp_path / "more", init=of_two_folds)
+    before, after = (soundscene.evaluate(m, scenes, fold=4).by_class for m in (of_two_folds, more))
+    assert np.mean([after[c] - before[c] for c in before.keys() - few]) >= -0.05
+    assert np.mean([after[c] - before[c] for c in few]) >= 0
+
+
+def test_quiet_short_and_muted_clips(of_two_folds, real_data):
+    import soundfile
+
+    clips = [c for c in soundscene.load_dataset(real_data / "scenes").clips if c.fold >= 3]
+    sounds = [soundfile.read(clip.path, dtype="float32")[0] for clip in clips]
+
+    def said(change):
+        return list(of_two_folds.predict_many(map(change, sounds), sample_rate=44_100))
+
+    def right(predictions):
+        return np.array([p.label == c.label for p, c in zip(predictions, clips, strict=True)])
+
+    plain = right(said(lambda x: x)).mean()
+    assert right(said(lambda x: x * 10**-1.5)).mean() == pytest.approx(plain, abs=0.006)
+    muted = said(lambda x: x * (abs(np.arange(len(x)) - 200_000) > 44_100))
+    assert right(muted).mean() >= plain - 0.04
+    short = said(lambda x: x[44_100:66_150])
+    ok = np.array([each.status == "ok" for each in short])
+    assert np.mean([each.confidence for each in short], where=ok) <= right(short)[ok].mean() + 0.1
+
+
+def test_sixteen_rows_do_not_make_a_model_sure_of_a_building_site(real_data, tmp_path):
+    clips = soundscene.load_dataset(real_data / "scenes").clips
+    labels = ("library", "park", "home", "city_center")
+    rows = [clip for label in labels for clip in [c for c in clips if c.label == label][:4]]
+    model = soundscene.train(Manifest.of(rows, "rows"), tmp_path / "model")
+    said = model.predict(real_data / "everyday" / "audio" / "construction-1.mp3")
+    assert said.status == "unfamiliar" or said.confidence < 0.7
