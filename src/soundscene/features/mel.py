@@ -36,7 +36,7 @@ def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray, scale: MelScale) -> np.
     edges, bins = (np.log1p(hz / 700) if kaldi else hz for hz in (edges_hz, bins_hz))
     filters = np.zeros((len(edges) - 2, len(bins)), np.float32)
     # A bin lies on the falling side of one filter, and on the rising side of the next.
-    bands = np.clip(np.searchsorted(edges, bins) - [[2], [1]], 0, len(filters) - 1)
+    bands = np.clip(np.searchsorted(edges, bins) - np.array([[2], [1]]), 0, len(filters) - 1)
     low, centre, high = edges[bands], edges[bands + 1], edges[bands + 2]
     sides = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre))
     shape = np.maximum(sides, 0)
