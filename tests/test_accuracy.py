@@ -6,6 +6,7 @@ from pathlib import Path
 import accuracy
 import numpy as np
 import pytest
+from scipy import signal
 
 import soundscene
 from soundscene.datasets import Manifest
@@ -90,10 +91,14 @@ def test_quiet_short_and_muted_clips(of_two_folds, real_data):
     assert np.mean([each.confidence for each in short], where=ok) <= right(short)[ok].mean() + 0.1
 
 
-def test_sixteen_rows_do_not_make_a_model_sure_of_a_building_site(real_data, tmp_path):
+def test_sixteen_rows_do_not_make_a_model_sure_of_strange_sounds(real_data, tmp_path):
     clips = soundscene.load_dataset(real_data / "scenes").clips
-    labels = ("library", "park", "home", "city_center")
+    labels = ("library", "park", "home", "office")
     rows = [clip for label in labels for clip in [c for c in clips if c.label == label][:4]]
     model = soundscene.train(Manifest.of(rows, "rows"), tmp_path / "model")
-    said = model.predict(real_data / "everyday" / "audio" / "construction-1.mp3")
-    assert said.status == "unfamiliar" or said.confidence < 0.7
+    time = np.arange(441_000) / 44_100
+    chainsaw = 0.2 * signal.sawtooth(2 * np.pi * np.cumsum(140 + 50 * np.sin(1.3 * time)) / 44_100)
+    said = model.predict(chainsaw, sample_rate=44_100)
+    assert said.status == "unfamiliar"
+    assert said.confidence < 0.5
+    assert model.predict(real_data / "everyday" / "audio" / "construction-1.mp3").confidence < 0.7
