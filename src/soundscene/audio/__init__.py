@@ -16,7 +16,7 @@ from soundscene.audio.recording import (
 )
 from soundscene.audio.samples import as_samples, resample
 from soundscene.audio.wav import write_wav
-from soundscene.audio.windows import MIN_SECONDS, Window, WindowCutter, cut_windows
+from soundscene.audio.windows import MIN_SECONDS, Window, WindowCutter, cut_windows, first_window
 
 __all__ = [
     "MIN_SECONDS",
@@ -31,6 +31,7 @@ __all__ = [
     "cut_windows",
     "file_digest",
     "find_audio",
+    "first_window",
     "is_audio_name",
     "is_source",
     "mono_weights",

@@ -9,7 +9,7 @@ import numpy as np
 
 from soundscene.audio.channels import SILENT_POWER, channel_powers, heard_channels, is_faint_sound
 from soundscene.audio.decoder import duration
-from soundscene.audio.recording import Recording
+from soundscene.audio.recording import Recording, Source, open_audio
 from soundscene.audio.samples import ARRAY_NAME, checked_rate
 from soundscene.errors import AudioError, UsageError
 
@@ -139,6 +139,14 @@ class WindowCutter:
         )
         times = (self._origin + start) / self._rate, (self._origin + end) / self._rate
         return Window(samples, self._rate, *times, self._name)
+
+
+def first_window(
+    source: Source, seconds: float, *, start: float = 0.0, end: float | None = None
+) -> Window:
+    """Of a recording, or of its span. No more than that is decoded."""
+    with open_audio(source) as recording:
+        return next(cut_windows(recording, seconds, start=start, end=end))
 
 
 def cut_windows(

@@ -160,7 +160,7 @@ def cautious_calibration(model: Model) -> Calibration:
 
 
 def mean_calibration(models: Sequence[Model], weights: Sequence[float]) -> Calibration:
-    """For models that are joined, or trained on, with no clips to calibrate on."""
+    """For models that are joined with no clips to calibrate on."""
     each = [model.spec.calibration or cautious_calibration(model) for model in models]
     names = ("temperature", "unfamiliar_above", "usual_novelty", "doubt", "shortness_power")
     means = np.average([[getattr(c, name) for name in names] for c in each], 0, weights)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio import Window, first_window
 from soundscene.audio.landmarks import find_landmarks
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError
@@ -35,17 +35,16 @@ def sound_digest(window: Window) -> str:
 
 def window_of(example: Example) -> Window:
     """Decoded again."""
-    with open_audio(example.clip.path) as recording:
-        seconds = example.end - example.start
-        return next(cut_windows(recording, seconds, start=example.start, end=example.end))
+    seconds = example.end - example.start
+    return first_window(example.clip.path, seconds, start=example.start, end=example.end)
 
 
 def opening_landmarks(clips: Iterable[Clip]) -> dict[str, str]:
     """By path: those of the start of each file that is a place of its own, and is used in spans."""
     found = {}
     for path in {c.path for c in clips if c.identifier is None and (c.start or c.end is not None)}:
-        with suppress(AudioError), open_audio(path) as recording:
-            found[path] = find_landmarks(next(cut_windows(recording, OPENING_SECONDS)))
+        with suppress(AudioError):
+            found[path] = find_landmarks(first_window(path, OPENING_SECONDS))
     return found
 
 

@@ -46,12 +46,8 @@ def store_features(
     cache: Cache, clip: Clip, window_seconds: float, features: Sequence[Feature]
 ) -> tuple[list[Example], str | None]:
     """The clip's examples, once their features are stored, and any warning on the file."""
-    key = _listing_key(clip, window_seconds)
     listing = stored_examples(cache, clip, window_seconds)
-    if listing and all(
-        cache.touch(_key(e.sound, feature)) for e in listing[0] for feature in features
-    ):
-        cache.touch(key)
+    if listing and all(cache.touch(_key(e.sound, f)) for e in listing[0] for f in features):
         return listing
 
     examples = []
@@ -64,7 +60,8 @@ def store_features(
                 _make(
                     cache, window, sound, [f for f in features if not cache.touch(_key(sound, f))]
                 )
-    cache.put(key, json.dumps([[e[1:] for e in examples], recording.warning]).encode())
+    content = json.dumps([[e[1:] for e in examples], recording.warning]).encode()
+    cache.put(_listing_key(clip, window_seconds), content)
     return examples, recording.warning
 
 
@@ -72,8 +69,10 @@ def stored_examples(
     cache: Cache, clip: Clip, window_seconds: float
 ) -> tuple[list[Example], str | None] | None:
     """What `store_features` gave before, if the cache still has it."""
-    if (listing := cache.get(_listing_key(clip, window_seconds))) is None:
+    key = _listing_key(clip, window_seconds)
+    if (listing := cache.get(key)) is None:
         return None
+    cache.touch(key)
     windows, warning = json.loads(bytes(listing))
     return [Example(clip, *window) for window in windows], warning
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from statistics import median_high
 
-from soundscene.audio import MIN_SECONDS, cut_windows, open_audio
+from soundscene.audio import MIN_SECONDS, first_window, open_audio
 from soundscene.cache import Cache
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError, DatasetError
@@ -75,10 +75,9 @@ def prepare(
 
 def _first_window_seconds(clip: Clip) -> float:
     longest = LONGEST_DEFAULT_WINDOW_SECONDS
-    for example in (stored_examples(Cache(), clip, longest) or [[]])[0]:
-        return example.end - example.start
-    with open_audio(clip.path) as recording:
-        window = next(cut_windows(recording, longest, start=clip.start, end=clip.end))
+    listing = stored_examples(Cache(), clip, longest)
+    stored = listing[0][0] if listing and listing[0] else None
+    window = stored or first_window(clip.path, longest, start=clip.start, end=clip.end)
     return window.end - window.start
 
 

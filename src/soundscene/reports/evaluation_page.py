@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soundscene.audio import cut_windows, open_audio
+from soundscene.audio import first_window
 from soundscene.errors import UsageError
 from soundscene.evaluation import Evaluation, Outcome
 from soundscene.evaluation.metrics import reliability
@@ -73,9 +73,7 @@ def check_report(out: PathLike, *, overwrite: bool) -> None:
 
 def _mistake(outcome: Outcome, confidence: float) -> Mistake:
     clip = outcome.clip
-    with open_audio(clip.path) as recording:
-        windows = cut_windows(recording, LONGEST_EXCERPT_SECONDS, start=clip.start, end=clip.end)
-        excerpt = next(windows)
+    excerpt = first_window(clip.path, LONGEST_EXCERPT_SECONDS, start=clip.start, end=clip.end)
     painter = Painter(
         excerpt.sample_rate, max((excerpt.end - excerpt.start) / EXCERPT_COLUMNS, 0.02)
     )

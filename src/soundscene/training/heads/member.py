@@ -189,12 +189,13 @@ class _Fit:
 
     def _weights(self, seen: np.ndarray) -> np.ndarray:
         """(examples, variants), with about one for each example."""
-        weights = example_weights(self.examples) * len(self.examples) / len(set(self.labels))
+        shares = example_weights(self.examples)
+        weights = shares * len(self.examples) / len(set(self.labels))
         if self.before and self.job.init:
             # A new class must weigh as much as the known ones, however few its clips.
             known = np.isin(self.job.classes, self.job.init.classes)[self.labels]
             usual = self.before.weight / len(self.job.init.classes)
-            weights = np.where(known, weights, example_weights(self.examples) * usual)
+            weights = np.where(known, weights, shares * usual)
             # The sums still hold the label that a correction replaces.
             init = self.job.init
             outputs = run_examples(init, (self.examples[index] for index in seen))
