@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -58,8 +59,16 @@ def encoders(made_once):
     def make(folder):
         from mobilenet import save_random_mobilenet
 
+        from soundscene.model.model import EVERYDAY
+
         folder.mkdir()
         save_random_mobilenet(folder / "mn04_as_mAP_432.pt", width=0.4)
+        # The tags that `everyday` names, in no order that means anything, and made-up others.
+        rules = tomllib.loads(EVERYDAY.read_text())
+        names = sorted({tag for sides in rules.values() for tags in sides.values() for tag in tags})
+        names += [f"Sound {number}" for number in range(len(names), 527)]
+        rows = (f'{number},/m/{number},"{name}"\n' for number, name in enumerate(names))
+        (folder / "class_labels_indices.csv").write_text("index,mid,display_name\n" + "".join(rows))
 
     os.environ["SOUNDSCENE_ENCODERS"] = str(folder := made_once("encoders", make))
     return folder

@@ -14,11 +14,12 @@ from soundscene.encoders import catalogue, efficientat, load_encoder
 from soundscene.training.heads import member
 
 NAME = "mn04_as_mAP_432.pt"
+TABLE = "class_labels_indices.csv"
 
 
 @pytest.fixture
 def makers(encoders, tmp_path, monkeypatch):
-    content = (encoders / NAME).read_bytes()
+    content, table = ((encoders / name).read_bytes() for name in (NAME, TABLE))
     state = SimpleNamespace(
         content=content, mode="well", asked=0, cached=tmp_path / "cache/encoders"
     )
@@ -26,6 +27,11 @@ def makers(encoders, tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path.endswith(TABLE):
+                self.send_response(404 if state.mode == "no table" else 200)
+                self.end_headers()
+                self.wfile.write(table)
+                return
             state.asked += 1
             if state.mode == "mute":
                 over.wait(60)
@@ -35,7 +41,9 @@ def makers(encoders, tmp_path, monkeypatch):
             self.send_header("Retry-After", "30")
             self.end_headers()
             self.wfile.write(
-                state.content[: {"well": None, "gone": 0, "busy": 0}.get(state.mode, 99_999)]
+                state.content[
+                    : {"well": None, "no table": None, "gone": 0, "busy": 0}.get(state.mode, 99_999)
+                ]
             )
             over.wait(60 * (state.mode == "stalls"))
 
@@ -47,6 +55,9 @@ def makers(encoders, tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}/{NAME}"
         release = catalogue.Release(url, hashlib.sha256(content).hexdigest(), len(content))
         monkeypatch.setitem(catalogue.PRETRAINED, "mn04", release)
+        url = f"http://127.0.0.1:{server.server_port}/{TABLE}"
+        release = catalogue.Release(url, hashlib.sha256(table).hexdigest(), len(table))
+        monkeypatch.setattr(catalogue, "TAG_TABLE", release)
         monkeypatch.setattr(catalogue, "PATIENCE", 2)
         monkeypatch.setenv("SOUNDSCENE_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -136,3 +147,16 @@ def test_a_cache_that_cannot_be_written_still_gives_the_encoder(makers, tmp_path
     monkeypatch.setenv("SOUNDSCENE_CACHE", str(tmp_path / "a-file" / "cache"))
     assert load_encoder("mn04").digest == load_encoder("mn04").digest
     assert makers.asked == 1
+
+
+def test_everyday_downloads_both_files_or_says_where_they_go(makers):
+    makers.mode = "gone"
+    with pytest.raises(ModelError, match=f"{NAME}.*{makers.cached}.*{TABLE}"):
+        soundscene.load("everyday")
+    makers.mode = "no table"
+    assert load_encoder("mn04").tag_names == ()
+    with pytest.raises(ModelError, match=f"{TABLE}.*{makers.cached}"):
+        soundscene.load("everyday")
+    makers.mode = "well"
+    assert "street" in soundscene.load("everyday").classes
+    assert {path.name for path in makers.cached.iterdir()} >= {NAME, TABLE}

@@ -28,6 +28,7 @@ for command in (
     training.train,
     predicting.predict,
     predicting.embed,
+    predicting.tags,
     evaluating.evaluate,
     evaluating.score,
     training.compare,

@@ -10,14 +10,19 @@ import typer
 from typer import Argument, Option
 
 _DATA_HELP = "A dataset: a folder of class folders, of label files or with a meta.csv, or a table."
+_MODEL_HELP = "A model folder; `everyday`, which needs no training; or a TOML file of tags."
 
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help=_MODEL_HELP)]
 Audio = Annotated[list[Path], Argument(metavar="AUDIO...", help="Recordings, or folders of them.")]
 Data = Annotated[Path, Argument(metavar="DATA", help=_DATA_HELP)]
 Datasets = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA_HELP)]
 
 OutModel = Annotated[Path, Option("--out", metavar="MODEL", help="The model folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+Tags = Annotated[
+    int,
+    Option(min=0, metavar="N", help="Also name the N strongest sounds: birds, traffic, speech."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use; all by default.")]
 Scheduler = Annotated[

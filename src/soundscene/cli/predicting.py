@@ -1,4 +1,4 @@
-"""`predict`."""
+"""`predict`, `embed` and `tags`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Threads
+from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Tags, Threads
 
 Channels = Annotated[
     list[int] | None,
@@ -26,6 +26,7 @@ def predict(
         ),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, line by line.")] = None,
+    tags: Tags = 0,
     channel: Channels = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -42,12 +43,23 @@ def predict(
         audio,
         out,
         format=format,
+        tags=tags,
         channel=channel,
         threads=threads,
         scheduler=scheduler,
         overwrite=overwrite,
     ):
         raise typer.Exit(1)
+
+
+def tags() -> None:
+    """List the sounds that --tags can name, and that a file of scenes can use.
+
+    Example: soundscene tags
+    """
+    from soundscene.encoders import tag_names
+
+    print(*tag_names(), sep="\n")
 
 
 def embed(

@@ -1,6 +1,6 @@
 """Frozen graphs from a window to vectors: pretrained, the weightless statistics, or a user's."""
 
-from soundscene.encoders.catalogue import EncoderUnavailable, load_encoder
-from soundscene.encoders.encoder import EMBEDDING, Encoder
+from soundscene.encoders.catalogue import EncoderUnavailable, load_encoder, tag_names
+from soundscene.encoders.encoder import EMBEDDING, TAGS, Encoder
 
-__all__ = ["EMBEDDING", "Encoder", "EncoderUnavailable", "load_encoder"]
+__all__ = ["EMBEDDING", "TAGS", "Encoder", "EncoderUnavailable", "load_encoder", "tag_names"]

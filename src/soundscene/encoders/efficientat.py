@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from soundscene.encoders.checkpoint import read_checkpoint
-from soundscene.encoders.encoder import EMBEDDING
+from soundscene.encoders.encoder import EMBEDDING, TAG_COUNT, TAGS
 from soundscene.errors import ModelError
 from soundscene.features import Plane, Planes
 from soundscene.graphs.builder import Builder, Value
@@ -29,12 +29,11 @@ MEL = Plane(
     floor=2e-4,  # the makers' 1e-5, at LEVEL
 )
 INPUTS = {"mel": Planes((MEL,), skip_mutes=True)}
-PARTS = ("layers.mean", "layers.variance", "layers.embedding", "tags.roots")
+PARTS = ("layers.mean", "layers.variance", "layers.embedding", TAGS)
 
 STRIDED_BLOCKS = (2, 4, 7, 13)
 EXCITED_BLOCKS = (4, 5, 6, 11, 12, 13, 14, 15)
 FIRST_HARD_SWISH = 7
-TAGS = 527
 
 
 def convert(path: Path) -> bytes:
@@ -52,8 +51,8 @@ def _graph(tensors: Mapping[str, np.ndarray]) -> bytes:
     tensors = {name: values.astype(np.float32) for name, values in tensors.items()}
     if not all(np.isfinite(values).all() for values in tensors.values()):
         raise ValueError("some of its weights are not finite")
-    if len(tensors["classifier.5.bias"]) != TAGS:
-        raise ValueError(f"it does not give {TAGS} tags")
+    if len(tensors["classifier.5.bias"]) != TAG_COUNT:
+        raise ValueError(f"it does not give {TAG_COUNT} tags")
     g = Builder("efficientat")
 
     def conv(x: Value, key: str, stride: int = 1, *, depthwise: bool = False) -> Value:
@@ -103,5 +102,5 @@ def _graph(tensors: Mapping[str, np.ndarray]) -> bytes:
     roots = g.Sqrt(g.Sqrt(g.Sigmoid(tag_logits)))
     for name, value in zip([EMBEDDING, *PARTS], [embedding, *inner, embedding, roots], strict=True):
         g.output(name, value, [1, f"{name}_width"])
-    g.output("tag_logits", tag_logits, [1, TAGS])
+    g.output("tag_logits", tag_logits, [1, TAG_COUNT])
     return g.model().SerializeToString()

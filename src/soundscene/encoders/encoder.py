@@ -13,6 +13,8 @@ from soundscene.features import SHORTEST_INPUT_SECONDS, Input
 from soundscene.graphs.runtime import Runner
 
 EMBEDDING = "embedding"
+TAGS = "tags.roots"  # the part with the fourth root of each tag's probability
+TAG_COUNT = 527
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Encoder:
     parts: tuple[str, ...] = field(compare=False, repr=False)
     convert: Callable[[], bytes] = field(compare=False, repr=False)
     licence: str = field(default="", compare=False, repr=False)
+    tag_names: tuple[str, ...] = field(default=(), compare=False, repr=False)
     cache: Cache = field(default_factory=Cache, compare=False, repr=False)
 
     def __call__(self, inputs: Mapping[Input, np.ndarray]) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,33 @@ from soundscene.errors import ModelError
 
 
 class Runner:
-    """Gives the named `outputs` of a graph. Threads may share it."""
+    """Gives the named `outputs` of a graph. Threads may share it.
 
-    def __init__(self, graph: bytes, name: str, outputs: Sequence[str]) -> None:
+    The first output whose name ends in `optional`, if there is one, comes after them.
+    """
+
+    def __init__(
+        self, graph: bytes, name: str, outputs: Sequence[str], *, optional: str | None = None
+    ) -> None:
         self._graph, self._name, self._outputs = graph, name, list(outputs)
+        self._optional = optional
         self._sessions: dict[int, Any] = {}
         self._lock = threading.Lock()
 
     def __call__(self, inputs: Mapping[str, np.ndarray], *, threads: int = 1) -> list[np.ndarray]:
-        try:
+        with self._reported():
             return self._session(threads).run(self._outputs, inputs)
+
+    def describe(self) -> tuple[list[str], dict[str, str]]:
+        """The names of what a call gives, and the graph's metadata."""
+        with self._reported():
+            session = self._session(next(iter(self._sessions), 1))
+        return self._outputs, session.get_modelmeta().custom_metadata_map
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
         except ImportError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
@@ -30,7 +48,11 @@ class Runner:
     def _session(self, threads: int) -> Any:
         with self._lock:
             if threads not in self._sessions:
-                self._sessions[threads] = _open_session(self._graph, threads)
+                self._sessions[threads] = session = _open_session(self._graph, threads)
+                if ending := self._optional:
+                    names = [output.name for output in session.get_outputs()]
+                    self._outputs += [name for name in names if name.endswith(ending)][:1]
+                    self._optional = None
             return self._sessions[threads]
 
 

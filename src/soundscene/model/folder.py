@@ -15,6 +15,7 @@ from soundscene.model.migration import OLD_PROVENANCE, migrated_file, migrated_s
 from soundscene.model.spec import FORMAT_VERSION, ModelSpec, Role, StoredFile
 
 SPEC_FILE = "model.json"
+WAY_OUT = "Give the folder that `soundscene train` wrote, or `everyday` for common scenes."
 SUFFIXES: dict[Role, str] = {
     "network": ".onnx",
     "weights": ".safetensors",
@@ -31,7 +32,7 @@ def read_spec(folder: PathLike) -> ModelSpec:
     folder = Path(folder)
     if not os.path.isfile(folder / SPEC_FILE):
         cause = f"has no {SPEC_FILE}" if os.path.exists(folder) else "does not exist"
-        raise ModelError(f"{folder} {cause}. Give the folder that `soundscene train` wrote.")
+        raise ModelError(f"{folder} {cause}. {WAY_OUT}")
     try:
         table = json.loads(_read_inside(folder, SPEC_FILE))
         version = table["format_version"]

@@ -14,6 +14,7 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.audio import Source, Window, cut_windows, is_source, open_audio, path_of
 from soundscene.audio.bandwidth import bandwidth_hz
+from soundscene.encoders import TAGS, tag_names
 from soundscene.errors import AudioError, UsageError
 from soundscene.features import Input, make_inputs
 from soundscene.files import PathLike
@@ -26,6 +27,7 @@ from soundscene.model.fusion import fuse
 from soundscene.model.prediction import Outputs, Prediction, Status, WindowScores, summarise
 from soundscene.model.provenance import Provenance
 from soundscene.model.spec import ModelSpec
+from soundscene.model.tags import NAMES_KEY, NameTags, strongest
 from soundscene.parallel import ordered_map, thread_count
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 WIDE_BAND_HZ = 8000
 NARROW_SHARE = 0.75
+EVERYDAY = Path(__file__).with_name("everyday.toml")
 
 
 class Model:
@@ -56,7 +59,7 @@ class Model:
         self.hears_level = any(each.hears_level for each in self.inputs)
         self.weights = np.array([member.weight for member in spec.members])
         self._runners = [
-            Runner(contents["network"], member.name, ["logits", "embedding"])
+            Runner(contents["network"], member.name, ["logits", "embedding"], optional=TAGS)
             for member, contents in zip(spec.members, files, strict=True)
         ]
         try:
@@ -64,18 +67,21 @@ class Model:
         except (ValueError, TypeError, AttributeError) as error:
             raise damaged(folder, "a familiarity file cannot be understood") from error
 
-    def predict(self, audio: Source, *, sample_rate: int | None = None) -> Prediction:
+    def predict(
+        self, audio: Source, *, sample_rate: int | None = None, tags: int = 0
+    ) -> Prediction:
         """The scene of a whole file, or of an array (frames,) or (channels, frames).
 
-        Raises `AudioError` if it cannot be heard.
+        `tags` is how many of the sounds in it to name. Raises `AudioError` if it cannot be heard.
         """
-        return self._predict(audio, sample_rate, self.threads)
+        return self._predict(audio, sample_rate, self.threads, self.tagger(tags))
 
     def predict_many(
         self,
         audio: Iterable[Source],
         *,
         sample_rate: int | None = None,
+        tags: int = 0,
         scheduler: str | None = None,
     ) -> Iterator[Prediction]:
         """Predictions in order, made in parallel. A bad file gives a `failed` prediction."""
@@ -85,7 +91,7 @@ class Model:
         across, within = (1, self.threads) if alone else (self.threads, 1)
         # A cluster's workers have a working folder of their own.
         folder = os.getcwd() if scheduler else ""
-        job = partial(self._predict_or_fail, sample_rate=sample_rate, threads=within, folder=folder)
+        job = partial(self._predict_or_fail, sample_rate, within, self.tagger(tags), folder)
         yield from ordered_map(job, sources, threads=across, scheduler=scheduler)
 
     def embed(
@@ -140,16 +146,34 @@ class Model:
     def run(self, inputs: Mapping[Input, np.ndarray], *, threads: int = 1) -> Outputs:
         """Every member on one window's inputs."""
         logits = np.empty((len(self._runners), len(self.classes)))
-        novelty, embeddings = np.empty(len(self._runners)), []
+        novelty, embeddings, tags = np.empty(len(self._runners)), [], None
         for index, member in enumerate(self.spec.members):
             feed = {name: inputs[kind][None] for name, kind in member.inputs.items()}
-            scores, embedding = self._runners[index](feed, threads=threads)
+            scores, embedding, *roots = self._runners[index](feed, threads=threads)
             if scores.shape != (1, len(self.classes)):
                 raise damaged(self.folder, f"{member.name} does not give one score for each class")
             logits[index] = scores[0]
             [novelty[index]] = self.familiarities[index].novelty(embedding)
             embeddings.append(embedding[0])
-        return Outputs(logits, novelty, np.concatenate(embeddings))
+            tags = roots[0][0] ** 4 if roots and tags is None else tags
+        return Outputs(logits, novelty, np.concatenate(embeddings), tags)
+
+    def tagger(self, count: int) -> NameTags | None:
+        """What names the `count` strongest of `Outputs.tags`; None for a count of 0."""
+        if count < 0:
+            raise UsageError(f"The number of tags must be 0 or more, not {count}.")
+        if count and not any(runner.describe()[0][-1].endswith(TAGS) for runner in self._runners):
+            raise UsageError(
+                f"A {self.spec.system} model has no tags: they come from the pretrained encoder. "
+                "Leave out --tags, or use `everyday` or a `pretrained` model."
+            )
+        return partial(strongest, self.stored_tag_names or tag_names(), count) if count else None
+
+    @cached_property
+    def stored_tag_names(self) -> tuple[str, ...]:
+        """Empty if their table could not be had when the model was made."""
+        stored = (runner.describe()[1].get(NAMES_KEY) for runner in self._runners)
+        return tuple(next(filter(None, stored), "").splitlines())
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -217,21 +241,28 @@ class Model:
             "the model was trained on. Record at 16 kHz or more, or train on such recordings."
         )
 
-    def _predict(self, audio: Source, sample_rate: int | None, threads: int) -> Prediction:
+    def _predict(
+        self, audio: Source, sample_rate: int | None, threads: int, tagger: NameTags | None
+    ) -> Prediction:
         with open_audio(audio, sample_rate=sample_rate) as recording:
             windows = cut_windows(recording, self.window_seconds)
             scored = self.score_windows(windows, threads=threads)
-            prediction = summarise(scored, self.classes, path_of(audio))
+            prediction = summarise(scored, self.classes, path_of(audio), tagger)
             warning = " ".join(filter(None, [recording.warning, prediction.warning]))
             return replace(prediction, warning=warning or None)
 
     def _predict_or_fail(
-        self, audio: Source, sample_rate: int | None, threads: int, folder: str
+        self,
+        sample_rate: int | None,
+        threads: int,
+        tagger: NameTags | None,
+        folder: str,
+        audio: Source,
     ) -> Prediction:
         file = path_of(audio)
         try:
             source = os.path.join(folder, audio) if isinstance(audio, str | os.PathLike) else audio
-            return replace(self._predict(source, sample_rate, threads), file=file)
+            return replace(self._predict(source, sample_rate, threads, tagger), file=file)
         except AudioError as error:
             return Prediction(file, "failed", error=str(error))
 
@@ -240,11 +271,21 @@ ModelLike = Model | PathLike
 
 
 def load(model: ModelLike, *, threads: int | None = None) -> Model:
-    """Open a model folder. `threads` defaults to all cores. A `Model` is passed through."""
+    """Open a model folder, `everyday`, or a TOML file of scenes and their tags.
+
+    `threads` defaults to all cores. A `Model` is passed through.
+    """
     if isinstance(model, Model):
         if threads in (None, model.threads):
             return model
         return Model(model.spec, model.files, folder=model.folder, threads=threads)
+    path = (
+        EVERYDAY if Path(model) == Path(EVERYDAY.stem) and not os.path.isdir(model) else Path(model)
+    )
+    if path.suffix.lower() == ".toml" and not path.is_dir():
+        from soundscene.model.tag_rules import from_rules  # It imports onnx, which is slow.
+
+        return Model(*from_rules(path), folder=path.absolute(), threads=threads)
     spec, folder = read_spec(model), Path(model).absolute()
     files = [FolderFiles(folder, member.files) for member in spec.members]
     return Model(spec, files, folder=folder, threads=threads)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soundscene.model.fusion import Floats
+from soundscene.model.tags import NameTags
 
 Status = Literal["ok", "unfamiliar", "silent", "failed"]
 
@@ -18,6 +19,7 @@ class Outputs(NamedTuple):
     logits: Floats  # (members, classes)
     novelty: Floats  # (members,) see `Familiarity.novelty`
     embedding: NDArray[np.float32]  # the members', end to end
+    tags: NDArray[np.float32] | None = None  # each one's probability, if a member holds the encoder
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,18 @@ class Prediction:
     warning: str | None = None  # some of the file could not be read, or its bandwidth is too narrow
     # The scores even for silence, because a submission needs a class in every row.
     forced_scores: dict[str, float] = field(default_factory=dict, repr=False)
+    tags: dict[str, float] = field(default_factory=dict)  # what is heard, if that was asked for
 
 
 def summarise(
-    windows: Iterable[WindowScores], classes: Sequence[str], file: str | None
+    windows: Iterable[WindowScores],
+    classes: Sequence[str],
+    file: str | None,
+    name_tags: NameTags | None = None,
 ) -> Prediction:
     """Average the windows, each by the time that it adds. Silent ones do not vote."""
     total = np.zeros(len(classes))
-    of_silence = total
+    of_silence, tag_sums = total, np.zeros(1)
     sounding_seconds = unfamiliar_seconds = covered_until = 0.0
     note = None
     for window in windows:
@@ -62,6 +68,8 @@ def summarise(
             of_silence = window.scores
             continue
         total = total + seconds * window.scores
+        if name_tags and window.outputs.tags is not None:
+            tag_sums = tag_sums + seconds * window.outputs.tags
         sounding_seconds += seconds
         unfamiliar_seconds += seconds * (window.status == "unfamiliar")
     mean = total / sounding_seconds if sounding_seconds else of_silence
@@ -71,4 +79,5 @@ def summarise(
     label = classes[int(mean.argmax())]
     status: Status = "unfamiliar" if unfamiliar_seconds > sounding_seconds / 2 else "ok"
     warning = note if status == "unfamiliar" else None
-    return Prediction(file, status, label, scores[label], scores, None, warning, scores)
+    tags = name_tags(tag_sums / sounding_seconds) if name_tags else {}
+    return Prediction(file, status, label, scores[label], scores, None, warning, scores, tags)

@@ -3,34 +3,47 @@
 import csv
 import json
 from collections.abc import Callable, Sequence
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from soundscene.datasets import protect_cell
 from soundscene.model import Prediction
-from soundscene.reports.text import MISSING, column_width, percent, text_row
+from soundscene.reports.text import MISSING, column_width, percent, tags_text, text_row
+
+
+class Layout(NamedTuple):
+    """What is known before the first row."""
+
+    classes: Sequence[str]
+    files: Sequence[str]
+    has_tags: bool = False
+
 
 WriteRow = Callable[[Prediction], object]
-Format = Callable[[TextIO, Sequence[str], Sequence[str]], WriteRow]
+Format = Callable[[TextIO, Layout], WriteRow]
 
 WIDEST_FILE_COLUMN = 72
 
 
-def table(out: TextIO, classes: Sequence[str], files: Sequence[str]) -> WriteRow:
-    header = ("file", "label", "confidence", "status")
-    file_width = min(column_width([header[0], *files]), WIDEST_FILE_COLUMN)
-    widths = (file_width, column_width([header[1], *classes]), len(header[2]), 0)
+def table(out: TextIO, layout: Layout) -> WriteRow:
+    header = ("file", "label", "confidence", "status", "tags" * layout.has_tags)
+    file_width = min(column_width([header[0], *layout.files]), WIDEST_FILE_COLUMN)
+    widths = (file_width, column_width([header[1], *layout.classes]), len(header[2]), 10, 0)
 
     def write(*cells: str) -> None:
-        print(text_row(cells, widths, "<<><"), file=out)
+        print(text_row(cells, widths, "<<><<"), file=out)
 
     write(*header)
-    return lambda p: write(str(p.file), p.label or MISSING, percent(p.confidence), p.status)
+    return lambda p: write(
+        str(p.file), p.label or MISSING, percent(p.confidence), p.status, tags_text(p.tags)
+    )
 
 
-def comma_separated(out: TextIO, classes: Sequence[str], files: Sequence[str]) -> WriteRow:
+def comma_separated(out: TextIO, layout: Layout) -> WriteRow:
     rows = csv.writer(out, lineterminator="\n")
-    scores = [f"score:{name}" for name in classes]
-    rows.writerow(["file", "label", "confidence", "status", "error", *scores])
+    scores = [f"score:{name}" for name in layout.classes]
+    rows.writerow(
+        ["file", "label", "confidence", "status", "error", *scores, *["tags"] * layout.has_tags]
+    )
     return lambda p: rows.writerow(
         [
             protect_cell(str(p.file)),
@@ -38,26 +51,27 @@ def comma_separated(out: TextIO, classes: Sequence[str], files: Sequence[str]) -
             _probability(p.confidence),
             p.status,
             protect_cell(p.error or ""),
-            *(_probability(p.scores.get(name)) for name in classes),
+            *(_probability(p.scores.get(name)) for name in layout.classes),
+            *[protect_cell(tags_text(p.tags))] * layout.has_tags,
         ]
     )
 
 
-def json_lines(out: TextIO, classes: Sequence[str], files: Sequence[str]) -> WriteRow:
+def json_lines(out: TextIO, layout: Layout) -> WriteRow:
     def write(prediction: Prediction) -> None:
-        keys = ["file", "label", "confidence", "scores", "status"]
+        keys = ["file", "label", "confidence", "scores", "status", *["tags"] * layout.has_tags]
         keys += [key for key in ("error", "warning") if getattr(prediction, key)]
         print(json.dumps({key: getattr(prediction, key) for key in keys}), file=out)
 
     return write
 
 
-def dcase2019(out: TextIO, classes: Sequence[str], files: Sequence[str]) -> WriteRow:
+def dcase2019(out: TextIO, layout: Layout) -> WriteRow:
     return _submission(out, columns=[])
 
 
-def dcase2020(out: TextIO, classes: Sequence[str], files: Sequence[str]) -> WriteRow:
-    return _submission(out, columns=sorted(classes))
+def dcase2020(out: TextIO, layout: Layout) -> WriteRow:
+    return _submission(out, columns=sorted(layout.classes))
 
 
 FORMATS: dict[str, Format] = {

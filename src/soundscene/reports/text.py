@@ -1,6 +1,6 @@
 """Plain text for a terminal or a log."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.cells import cell_len
 
@@ -36,6 +36,11 @@ def text_table(rows: Sequence[Sequence[str]], align: str = "") -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
+
+
+def tags_text(tags: Mapping[str, float]) -> str:
+    """Parted by semicolons, because many names hold a comma."""
+    return "; ".join(f"{name} {probability:.0%}" for name, probability in tags.items())
 
 
 def decimal(value: float | None) -> str:

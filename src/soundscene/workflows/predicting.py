@@ -12,7 +12,7 @@ from soundscene.errors import AudioError, UsageError, suggestion
 from soundscene.files import PathLike, growing_file
 from soundscene.model import Model, ModelLike, Prediction, load
 from soundscene.progress import progress
-from soundscene.reports.predictions import FORMATS
+from soundscene.reports.predictions import FORMATS, Layout
 from soundscene.workflows.results import check_result_file
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,13 @@ def predict(
     model: ModelLike,
     audio: Audio,
     *,
+    tags: int = 0,
     channel: Channel = None,
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> Iterator[Prediction]:
     """A prediction for each file, and for each recording in each folder, in order."""
-    return _predictions(load(model, threads=threads), recordings(audio), channel, scheduler)
+    return _predictions(load(model, threads=threads), recordings(audio), tags, channel, scheduler)
 
 
 def write_predictions(
@@ -40,6 +41,7 @@ def write_predictions(
     out: PathLike | None = None,
     *,
     format: str | None = None,
+    tags: int = 0,
     channel: Channel = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -51,7 +53,7 @@ def write_predictions(
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. {suggestion(format, FORMATS)}")
     model, files = load(model, threads=threads), recordings(audio)
-    predictions = _predictions(model, files, channel, scheduler)
+    predictions = _predictions(model, files, tags, channel, scheduler)
     if out is not None:
         check_result_file(Path(out), overwrite=overwrite)
     failed = 0
@@ -59,7 +61,7 @@ def write_predictions(
         growing_file(out, overwrite=overwrite) as stream,
         progress("Predicting", len(files), shown=not stream.isatty()) as advance,
     ):
-        write = FORMATS[format](stream, model.classes, files)
+        write = FORMATS[format](stream, Layout(model.classes, files, bool(tags)))
         for prediction in predictions:
             if format.startswith("dcase"):
                 prediction = replace(prediction, file=_name_in_dataset(str(prediction.file)))
@@ -85,11 +87,12 @@ def recordings(audio: Audio) -> list[str]:
 
 
 def _predictions(
-    model: Model, files: list[str], channel: Channel, scheduler: str | None
+    model: Model, files: list[str], tags: int, channel: Channel, scheduler: str | None
 ) -> Iterator[Prediction]:
+    model.tagger(tags)  # A model without tags is refused before anything is written.
     # A cluster's workers have a working folder of their own.
     sources = [pick_channels(os.path.abspath(f) if scheduler else f, channel) for f in files]
-    made = model.predict_many(sources, scheduler=scheduler)
+    made = model.predict_many(sources, tags=tags, scheduler=scheduler)
     return (replace(each, file=file) for each, file in zip(made, files, strict=True))
 
 

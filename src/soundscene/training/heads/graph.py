@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import prod
 
 import numpy as np
-import onnx
 from xxhash import xxh3_128_hexdigest
 
 from soundscene.encoders import EMBEDDING, Encoder
 from soundscene.graphs.builder import Builder
 from soundscene.graphs.editing import drop_unused, read_graph
 from soundscene.model import Model
+from soundscene.model.building import finished_graph
 from soundscene.training.heads.ridge import LIMIT, Scaling
 
 
@@ -39,9 +38,8 @@ def head_graph(
     g.output(EMBEDDING, embedding, [1, sum(encoder.widths[0] for encoder in encoders)])
     for name, value, width in parts:
         g.output(name, value, [1, width])
-    stored = (t.dims for t in g.graph.initializer if t.data_type != onnx.TensorProto.INT64)
-    parameters = sum(prod(dims) for dims in stored if dims) - 2 * len(weights)
-    return g.model().SerializeToString(), parameters
+    names = next((encoder.tag_names for encoder in encoders if encoder.tag_names), ())
+    return finished_graph(g, names, constants=2 * len(weights))
 
 
 def encoder_of(model: Model) -> Encoder:
@@ -50,8 +48,8 @@ def encoder_of(model: Model) -> Encoder:
     graph = read_graph(files["network"], member.name).graph
     parts = tuple(each.name for each in graph.output if "." in each.name)
     digest, licence = xxh3_128_hexdigest(files["network"]), files.get("licence", b"").decode()
-    convert = partial(_without_head, model)
-    return Encoder(member.name, digest, member.inputs, parts, convert, licence).checked()
+    convert, names = partial(_without_head, model), model.stored_tag_names
+    return Encoder(member.name, digest, member.inputs, parts, convert, licence, names).checked()
 
 
 def _without_head(model: Model) -> bytes:
