@@ -31,12 +31,14 @@ def demo(
     Example: soundscene demo --out demo/
     """
     from soundscene.reports import timelines
-    from soundscene.reports.predictions import table
+    from soundscene.reports.predictions import Layout, table
     from soundscene.reports.summaries import evaluation_text
 
     result = soundscene.demo(out, threads=threads, overwrite=overwrite)
     print(f"\nOn other synthetic locations:\n\n{evaluation_text(result.evaluation)}\n")
-    write = table(sys.stdout, result.model.classes, [str(p.file) for p in result.predictions])
+    write = table(
+        sys.stdout, Layout(result.model.classes, [str(p.file) for p in result.predictions])
+    )
     for prediction in result.predictions:
         write(prediction)
     print()
