@@ -100,13 +100,14 @@ def test_tags_in_each_format(cli, model, clip, tmp_path):
     assert not (tmp_path / "none.csv").exists()
 
 
-@pytest.mark.parametrize("sound", ["tone", "beeps", "hum", "noise"])
+@pytest.mark.parametrize("sound", ["tone", "beeps", "hum", "clicks", "noise"])
 def test_a_sound_that_fits_no_scene_is_unfamiliar(real_encoder, sound):
     times = np.arange(320_000) / 32_000
     samples = {
         "tone": np.sin(2 * np.pi * 440 * times),
         "beeps": np.sin(2 * np.pi * 2500 * times) * (times % 0.8 < 0.2),
         "hum": np.sin(2 * np.pi * 60 * times) + np.sin(2 * np.pi * 180 * times),
+        "clicks": np.arange(len(times)) % 12_000 == 0,
         "noise": np.random.default_rng(1).standard_normal(len(times)),
     }[sound]
     prediction = soundscene.load("everyday").predict(0.1 * samples, sample_rate=32_000)

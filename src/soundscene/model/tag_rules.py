@@ -26,7 +26,7 @@ SIDES = {"for": 1, "against": -1}
 # A tag's evidence is the root of its probability, less this: a long list must not win by length.
 FAINTEST = 0.05
 SHARPNESS, MOST_SUPPORT = 2.0, 2.5
-LEAST_SUPPORT = 0.25  # for a sound to fit a scene, even if nothing else is heard
+LEAST_SUPPORT = 0.35  # for a sound to fit a scene, even if nothing else is heard
 
 Rules = dict[str, dict[str, list[str]]]
 
