@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from soundscene.deploy import export, info
     from soundscene.evaluation import Evaluation, evaluate, score
     from soundscene.model import Embeddings, Model, Prediction, load
+    from soundscene.project import Project, Question, open_project
     from soundscene.reports.evaluation_page import write_report
     from soundscene.systems import list_systems, load_system
     from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
@@ -42,6 +43,9 @@ _HOMES = {
     "Model": "model",
     "Prediction": "model",
     "load": "model",
+    "open_project": "project",
+    "Project": "project",
+    "Question": "project",
     "list_systems": "systems",
     "load_system": "systems",
     "train": "training",
@@ -71,6 +75,8 @@ __all__ = [
     "ModelError",
     "Moment",
     "Prediction",
+    "Project",
+    "Question",
     "Segment",
     "SoundsceneError",
     "Survey",
@@ -89,6 +95,7 @@ __all__ = [
     "load",
     "load_dataset",
     "load_system",
+    "open_project",
     "predict",
     "score",
     "timelines",

@@ -59,8 +59,11 @@ def writing(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def new_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a draft path to write; it takes the place of `path` when the block ends well."""
+def new_file(path: PathLike, *, overwrite: bool = False, durable: bool = False) -> Iterator[Path]:
+    """Yield a draft path to write; it takes the place of `path` when the block ends well.
+
+    A `durable` one is on the disk by then, so that a power cut cannot leave an empty file.
+    """
     refuse_existing(path, overwrite=overwrite)
     target = Path(path).resolve()
     draft = _beside(target, "draft")
@@ -68,6 +71,9 @@ def new_file(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             yield draft
+            if durable:
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
             refuse_existing(path, overwrite=overwrite)
             draft.replace(target)
         finally:

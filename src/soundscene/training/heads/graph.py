@@ -11,6 +11,7 @@ from soundscene.graphs.builder import Builder
 from soundscene.graphs.editing import drop_unused, read_graph
 from soundscene.model import Model
 from soundscene.model.building import finished_graph
+from soundscene.model.spec import Role
 from soundscene.training.heads.ridge import LIMIT, Scaling
 
 
@@ -40,6 +41,12 @@ def head_graph(
         g.output(name, value, [1, width])
     names = next((encoder.tag_names for encoder in encoders if encoder.tag_names), ())
     return finished_graph(g, names, constants=2 * len(weights))
+
+
+def licence_of(encoders: Sequence[Encoder]) -> dict[Role, bytes]:
+    """The member's file with the encoders' licences, if they have any."""
+    licences = dict.fromkeys(each.licence for each in encoders if each.licence)
+    return {"licence": "\n".join(licences).encode()} if licences else {}
 
 
 def encoder_of(model: Model) -> Encoder:

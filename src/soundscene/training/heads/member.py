@@ -20,7 +20,7 @@ from soundscene.model.spec import Role
 from soundscene.progress import progress
 from soundscene.systems import HeadSystem
 from soundscene.training.heads.folds import FOLDS, draw_folds, example_weights
-from soundscene.training.heads.graph import head_graph
+from soundscene.training.heads.graph import head_graph, licence_of
 from soundscene.training.heads.ridge import Block, Scaling, Sums, blocks_of, scores_of
 from soundscene.training.heads.state import HeadState
 from soundscene.training.job import Job
@@ -55,9 +55,8 @@ def fit_head(job: Job) -> Model:
         "network": graph,
         "weights": HeadState(fit.scaling, taught, blend).to_bytes(),
         "familiarity": familiarity.to_bytes(),
+        **licence_of(fit.encoders),
     }
-    if licences := dict.fromkeys(each.licence for each in fit.encoders if each.licence):
-        files["licence"] = "\n".join(licences).encode()
     inputs = {name: kind for encoder in fit.encoders for name, kind in encoder.inputs.items()}
     seconds = round(time.monotonic() - began, 2)
     model = job.member(fit.examples, inputs, parameters, files, seconds=seconds)
@@ -68,6 +67,13 @@ def fit_head(job: Job) -> Model:
             members=(model.spec.members[0].model_copy(update={"precision": "int8"}),)
         )
     return with_held_out(model, fit.validation) if fit.validation else model
+
+
+def usual_blend(blocks: Sequence[Block], penalties: Sequence[float]) -> np.ndarray:
+    """(blocks, penalties): the factors before any cross-validation."""
+    trust = np.ones((len(blocks), len(penalties)))
+    trust[[block.name.endswith("tags") for block in blocks], np.argmax(penalties)] = TRUST_IN_TAGS
+    return trust * USUAL_BLEND / trust.sum()
 
 
 class _Fit:
@@ -131,10 +137,7 @@ class _Fit:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The blend (blocks, penalties), and the logits of the scored examples as recorded."""
         classes, shape = len(self.job.classes), (len(sums), len(self.head.penalties))
-        trust = np.ones(shape)
-        tags = [block.name.endswith("tags") for block in self.blocks]
-        trust[tags, np.argmax(self.head.penalties)] = TRUST_IN_TAGS
-        usual = trust * USUAL_BLEND / trust.sum()
+        usual = usual_blend(self.blocks, self.head.penalties)
         if self.before and self.before.blend.shape == shape:
             usual = self.before.blend
         if not self.scored.any():

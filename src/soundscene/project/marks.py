@@ -1,0 +1,61 @@
+"""What a person has said of spans of time, and how a later word overrules an earlier one."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+SHORTEST_SECONDS = 0.5  # Less cannot be trained on.
+TOUCH_SECONDS = 0.01
+
+Verdict = Literal["", "right", "wrong"]
+
+
+class Mark(NamedTuple):
+    """One row of `labels.csv`. Without a label it is `silent` (no scene) or `unsure`."""
+
+    digest: str  # of the recording; empty in a row, written by hand, whose file is not known
+    file: str
+    start: float
+    end: float  # infinite for the file's end
+    label: str = ""
+    status: str = "ok"
+    reviewed: bool = True
+    spot_check: Verdict = ""  # what the model had said, if the span was drawn at random
+    notes: tuple[tuple[str, str], ...] = ()  # the cells of a person's own columns
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a spreadsheet leaves as it is, unless someone edits the row."""
+        return self.digest, self.start, self.end, self.label, self.reviewed, self.spot_check
+
+    def overlaps(self, other: "Mark") -> bool:
+        shared = min(self.end, other.end) - max(self.start, other.start)
+        return self.digest == other.digest and shared > TOUCH_SECONDS
+
+
+def without(marks: Iterable[Mark], span: Mark) -> list[Mark]:
+    """What is left of `marks` outside `span`. A verdict stays with the first piece of its row."""
+    kept = []
+    for mark in marks:
+        if not (mark.reviewed and mark.overlaps(span)):
+            kept.append(mark)
+            continue
+        pieces = mark._replace(end=span.start), mark._replace(start=span.end)
+        left = [piece for piece in pieces if piece.end - piece.start >= SHORTEST_SECONDS]
+        kept += [*left[:1], *(piece._replace(spot_check="") for piece in left[1:])]
+    return kept
+
+
+def with_mark(marks: Sequence[Mark], new: Mark) -> list[Mark]:
+    """`new` overrules what it overlaps, but not a verdict: correcting a miss must not hide it."""
+    pieces = [new]
+    for old in (mark for mark in marks if mark.reviewed and mark.overlaps(new)):
+        if (old.spot_check or old.notes) and not without([old], new):
+            span = new._replace(start=max(old.start, new.start), end=min(old.end, new.end))
+            kept = span._replace(spot_check=old.spot_check or new.spot_check, notes=old.notes)
+            pieces = [*without(pieces, span), kept]
+    return [*without(marks, new), *sorted(pieces, key=lambda piece: piece.start)]
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{seconds:.3f}" if math.isfinite(seconds) else ""

@@ -1,0 +1,92 @@
+"""A project's head as an ordinary model."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from math import isfinite
+
+import numpy as np
+
+from soundscene.datasets import SHARED, Clip
+from soundscene.errors import DatasetError
+from soundscene.examples import evenly, prepare
+from soundscene.model import Model
+from soundscene.model.provenance import ClipSet, Provenance
+from soundscene.model.spec import Member, ModelSpec, Origin, Role
+from soundscene.project.corpus import Layout
+from soundscene.project.embedding import WINDOW_SECONDS
+from soundscene.project.learner import Learner
+from soundscene.project.store import Store
+from soundscene.systems import HeadSystem
+from soundscene.training.heads.graph import head_graph, licence_of
+from soundscene.training.heads.member import usual_blend
+from soundscene.training.heads.ridge import Sums
+from soundscene.training.heads.state import HeadState
+from soundscene.training.job import fingerprint
+
+WINDOWS_KNOWN_BY_SOUND = 200  # They are decoded again, so that `evaluate` can tell their copies.
+
+
+def as_model(
+    learner: Learner, system: HeadSystem, layout: Layout, store: Store, paths: Mapping[str, str]
+) -> Model:
+    """Unsaved. `paths` has each recording that can be found, by its digest."""
+    corpus, head = learner.corpus, learner.head
+    graph, parameters = head_graph(
+        layout.encoders, corpus.scaling, corpus.basis @ head[:-1], head[-1]
+    )
+    labelled = learner.windows[learner.labelled]
+    clips = [
+        Clip(path, path, "", path, SHARED, start=corpus.start[n].item(), end=corpus.end[n].item())
+        for n in evenly(labelled.tolist(), WINDOWS_KNOWN_BY_SOUND)
+        if (path := paths.get(corpus.digest(n)))
+    ]
+    examples = []
+    with suppress(DatasetError):
+        examples = prepare(clips, WINDOW_SECONDS, [], skip_unreadable=True)
+    # The unlabelled recordings shaped it too, so none of the project's can test it.
+    everything = ClipSet(spans={digest[:16]: [(0, None)] for digest in corpus.by_recording})
+    files: dict[Role, bytes] = {
+        "network": graph,
+        "weights": _state(learner, system, layout, store).to_bytes(),
+        "familiarity": learner.familiarity.to_bytes(),
+        "provenance": Provenance(trained=ClipSet.of(examples) | everything).to_bytes(),
+        **licence_of(layout.encoders),
+    }
+    said = sorted(
+        (m.digest, m.start, m.end if isfinite(m.end) else -1, m.label) for m in learner.marks
+    )
+    origin = Origin(
+        system=system.recipe,
+        seed=0,
+        fingerprint=fingerprint(said, sorted(corpus.by_recording), "project"),
+        data_fingerprint=fingerprint(said),
+        trained_on="all",
+        clips=len(labelled),
+        devices=(),
+        bandwidth_hz=min((example.bandwidth_hz for example in examples), default=None),
+        seconds=0,
+        versions={"soundscene": version("soundscene")},
+    )
+    inputs = {name: kind for encoder in layout.encoders for name, kind in encoder.inputs.items()}
+    spec = ModelSpec(
+        system=system.name,
+        classes=tuple(learner.classes),
+        window_seconds=WINDOW_SECONDS,
+        calibration=learner.calibration,
+        members=(Member(name=system.name, inputs=inputs, parameters=parameters, origin=origin),),
+    )
+    return Model(spec, [files])
+
+
+def _state(learner: Learner, system: HeadSystem, layout: Layout, store: Store) -> HeadState:
+    """What `train --init` carries on from: the labels, and the guesses by how sure they are."""
+    windows, targets, _ = learner.teaching
+    rows = learner.corpus.scaling(layout.split(store.vectors(windows))[1])
+    classes = np.eye(targets.shape[1])[targets.argmax(axis=1)]
+    sums = [Sums.empty(len(block.shares), targets.shape[1]) for block in layout.blocks]
+    for each, block in zip(sums, layout.blocks, strict=True):
+        each.add(rows[:, block.columns], classes, np.clip(targets.max(axis=1), 0, 1))
+    return HeadState(
+        learner.corpus.scaling, sums, usual_blend(layout.blocks, system.head.penalties)
+    )
