@@ -10,7 +10,9 @@ const DARK = "#14161c";
 class Viewer {
   from = 0;
   span = data.seconds;
-  position = 0;
+  position = 0; // of the sound
+  cursor = 0; // where the user pointed
+  dragged = null; // where a boundary is being dragged to
   selected = null;
   #waiting = false;
 
@@ -57,6 +59,7 @@ class Viewer {
     this.#drawConfidence(pen, rows, floor);
     this.#drawAxis(pen, floor);
     if (this.selected) pen.frame(this.selected.start, this.selected.end, floor, "--accent");
+    pen.cursor(this.dragged ?? this.cursor, this.dragged === null ? top : 0, bottom);
     pen.box(DARK, pen.x(this.position) - 1.5, top, 3, floor - top);
     pen.box("#ffffff", pen.x(this.position) - 0.75, top, 1.5, floor - top);
   }
@@ -68,7 +71,7 @@ class Viewer {
     pen.box(DARK, 0, top, pen.width, height);
     pen.context.imageSmoothingQuality = "high";
     pen.context.drawImage(picture, ...part, 0, top, pen.width, height);
-    for (const [name, share] of data.marks) pen.badge(name, 4, top + (1 - share) * height);
+    for (const [name, share] of data.frequencies) pen.badge(name, 4, top + (1 - share) * height);
   }
 
   #drawConfidence(pen, rows, floor) {
@@ -85,7 +88,7 @@ class Viewer {
     context.save();
     context.clip(area);
     context.globalAlpha = 0.8;
-    for (const row of rows) pen.band({ ...row, label: row.heard.label }, top, CURVE_HEIGHT);
+    for (const row of rows) pen.band({ ...row, label: row.guess.label }, top, CURVE_HEIGHT);
     context.restore();
     pen.box("#8888884d", 0, y(0.5), pen.width, 1);
     pen.badge("confidence", 4, floor - 11);
@@ -162,7 +165,7 @@ class Pen {
     const [left, right] = this.visible(row);
     const width = right - left - (right - left > 12 && row.end < data.seconds ? 1 : -0.5);
     this.box(row.label === null ? "--silent" : colourOf(row.label), left, top, width, height);
-    if (row.status !== "unfamiliar") return;
+    if (row.status !== "unfamiliar" || !row.label) return;
     for (let x = left + 2; x < right - 2; x += 6) this.box("#ffffff80", x, top, 2, height);
   }
 
@@ -170,7 +173,7 @@ class Pen {
     const [left, right] = this.visible(row);
     const room = right - left - 12;
     if (room < 22) return;
-    const doubt = row.status === "unfamiliar" ? "?" : "";
+    const doubt = row.status === "unfamiliar" && row.label ? "?" : "";
     const letters = [...`${row.reviewed ? "✓ " : ""}${nameOf(row)}${doubt}`];
     this.context.font = `600 12.5px ${this.style.fontFamily}`;
     let text = letters.join("");
@@ -179,6 +182,12 @@ class Pen {
       text = `${letters.join("")}…`;
     }
     this.text(text, DARK, left + 7, height / 2 + 1, "600 12.5px");
+  }
+
+  cursor(seconds, top, bottom) {
+    const x = this.x(seconds);
+    for (let y = top; y < bottom; y += 8) this.box("#ffffff", x - 0.75, y, 1.5, 4);
+    this.context.fill(new Path2D(`M${x - 6} ${top}h12l-6 8z`));
   }
 
   frame(start, end, height, colour) {
