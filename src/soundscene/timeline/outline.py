@@ -13,6 +13,11 @@ FRAMES = 2
 SMALLEST_SPREAD_DB = 1.0
 
 
+def slice_seconds(sample_rate: int) -> float:
+    """Half a second, less what would leave part of a sample."""
+    return int(MIN_SECONDS * sample_rate) / sample_rate
+
+
 class Outline:
     def __init__(self, sample_rate: int) -> None:
         # No segment is shorter than a slice, so each is long enough to train on.

@@ -1,6 +1,6 @@
 """A recording as a row of scenes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple, overload
@@ -22,6 +22,9 @@ class Segment(NamedTuple):
     confidence: float | None  # the mean of its windows' scores for the label
     status: Status
     level_db: float | None  # RMS, in dBFS
+    laeq_db: float | None = None  # A-weighted: in dBFS, unless the timeline has a `full_scale_db`
+    tags: Mapping[str, float] = {}  # what is heard, if that was asked for
+    reviewed: bool = False  # the label is a person's
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Detail:
     scores: np.ndarray  # (segments, classes)
     times: np.ndarray  # (windows,) the middle of each
     confidence: np.ndarray  # (windows,) each one's score for the label at its middle; 0 if silent
+    levels_db: np.ndarray  # (slices,) the unweighted level of each half second, in dBFS
+    slice_seconds: float
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,12 @@ class Timeline:
     warning: str | None = None  # some of the file could not be read, or its start is in doubt
     error: str | None = None  # none of it could: the one segment is `failed`, from 0 to 0
     detail: Detail | None = field(default=None, repr=False, compare=False)
+    # In dB: A-weighted for each 125 ms, and unweighted for each half second.
+    levels: np.ndarray | None = field(default=None, repr=False, compare=False)
+    rms_levels: np.ndarray | None = field(default=None, repr=False, compare=False)
+    full_scale_db: float | None = None  # `levels` and each `laeq_db` have had this added
+    site: str | None = field(default=None, compare=False)
+    digest: str | None = field(default=None, repr=False, compare=False)  # the file's
 
     @classmethod
     def failed(cls, file: str, error: str) -> "Timeline":
@@ -58,6 +69,18 @@ class Timeline:
             subject = "It" if warning else name_of(self.file or "The recording")
             warning = f"{warning} {subject} {start.doubt}".strip()
         return replace(self, start_time=start.time, clock=start.source, warning=warning or None)
+
+    def at_full_scale(self, full_scale_db: float | None) -> "Timeline":
+        """With A-weighted levels as sound pressure levels, given that of an RMS of 1."""
+        if full_scale_db == self.full_scale_db:
+            return self
+        gain_db = (full_scale_db or 0) - (self.full_scale_db or 0)
+        segments = tuple(
+            s if s.laeq_db is None else s._replace(laeq_db=round(s.laeq_db + gain_db, 2))
+            for s in self
+        )
+        levels = None if self.levels is None else self.levels + np.float32(gain_db)
+        return replace(self, segments=segments, levels=levels, full_scale_db=full_scale_db)
 
     @property
     def seconds(self) -> float:

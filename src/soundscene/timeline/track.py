@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from soundscene.audio import Window
 from soundscene.audio.channels import SILENT_POWER
 from soundscene.model import Status, WindowScores
+from soundscene.model.tags import NameTags
+from soundscene.timeline.levels import LevelMeter, equivalent_db, frames_between
 from soundscene.timeline.outline import Outline
 from soundscene.timeline.picture import Painter
-from soundscene.timeline.segments import Detail, Segment
+from soundscene.timeline.segments import Detail, Segment, Timeline
 from soundscene.timeline.slices import decibels
 from soundscene.timeline.smoothing import best_path, change_cost, evidence, runs
 
@@ -22,9 +25,17 @@ REACH, CONTEXT = 0.5, 1.0
 
 
 class Track:
-    def __init__(self, classes: Sequence[str], sample_rate: int, *, detail: bool) -> None:
+    def __init__(
+        self,
+        classes: Sequence[str],
+        sample_rate: int,
+        *,
+        detail: bool,
+        tagger: NameTags | None = None,
+    ) -> None:
         self._classes, self._sample_rate = classes, sample_rate
-        self._outline = Outline(sample_rate)
+        self._outline, self._meter = Outline(sample_rate), LevelMeter(sample_rate)
+        self._tagger, self._tags = tagger, bytearray()  # float16: 1 KB a window
         self._painter = Painter(sample_rate) if detail else None
         self._frames, self._quiet_power = 0, SILENT_POWER
         self.note: str | None = None
@@ -35,16 +46,25 @@ class Track:
         new = window.samples[:, max(window.samples.shape[1] - (end - self._frames), 0) :]
         self._frames = end
         self._outline.add(new)
+        self._meter.add(new)
         if self._painter:
             self._painter.add(new)
 
     def add_scores(self, window: WindowScores) -> None:
         self._spans.extend((window.start, window.end))
         self._scores.extend(window.scores)
+        if self._tagger and window.outputs.tags is not None:
+            self._tags += window.outputs.tags.astype(np.float16).tobytes()
         self.note = self.note or window.note
         if window.status != "silent":  # A recording may have been turned down to below dither.
             self._quiet_power = min(self._quiet_power, 0.1 * 10 ** (window.level_db / 10))
         self._statuses.append(STATUSES.index(window.status))
+
+    def timeline(self, seconds: float, scene_seconds: float, *, gaps: bool = False) -> Timeline:
+        """`segments`, with the levels that let them be cut anew."""
+        segments, detail = self.segments(seconds, scene_seconds, gaps=gaps)
+        timeline = Timeline(None, segments, self._sample_rate, warning=self.note, detail=detail)
+        return replace(timeline, levels=self._meter.levels, rms_levels=self._rms_levels())
 
     def segments(
         self, seconds: float, scene_seconds: float, *, gaps: bool = False
@@ -77,14 +97,32 @@ class Track:
                 continue
             number, status = divmod(int(states[first]), 2)
             label, confidence = self._classes[number], float(means[-1][number])
-            segments.append(Segment(start, end, label, confidence, STATUSES[status], level_db))
+            tags = self._tags_of(near, votes)
+            segments.append(
+                Segment(start, end, label, confidence, STATUSES[status], level_db, tags=tags)
+            )
         segments[-1] = segments[-1]._replace(end=seconds)
+        levels = self._meter.levels
+        segments = [
+            s._replace(laeq_db=equivalent_db(frames_between(levels, s.start, s.end)))
+            for s in segments
+        ]
         if not self._painter:
             return tuple(segments), None
         shown = states[np.minimum(spans.sum(axis=1) // 2, len(states) - 1)]
         curve = scores[np.arange(len(scores)), shown // 2] * (shown >= 0)
-        detail = Detail(self._painter.picture(), np.array(means), (starts + ends) / 2, curve)
+        picture, times = self._painter.picture(), (starts + ends) / 2
+        detail = Detail(picture, np.array(means), times, curve, self._rms_levels(), step)
         return tuple(segments), detail
+
+    def _rms_levels(self) -> np.ndarray:
+        return decibels(self._outline.powers).round(2)
+
+    def _tags_of(self, windows: slice, votes: np.ndarray) -> dict[str, float]:
+        if not (self._tagger and self._tags):
+            return {}
+        tags = np.frombuffer(self._tags, np.float16).reshape(len(self._statuses), -1)
+        return self._tagger(np.einsum("w,wt->t", votes / votes.sum(), tags[windows]))
 
     def _by_slice(
         self, path: np.ndarray, spans: np.ndarray, silent: np.ndarray, slices: int
