@@ -11,7 +11,7 @@ from soundscene.reports.timelines import FORMATS
 from soundscene.timeline import Segment, Timeline
 
 SEGMENTS = (
-    Segment(0.0, 30.0, "cafe/restaurant", 0.9, "ok", -31.25),
+    Segment(0.0, 30.0, "cafe/restaurant", 0.9, "ok", -31.25, -40.5),
     Segment(30.0, 45.0, None, None, "silent", -150.0),
     Segment(45.0, 60.0, "=1+1", 0.5, "unfamiliar", -40.0),
     Segment(60.0, 3725.0, '<script>é, "x"', 0.75, "ok", -50.0),
@@ -44,6 +44,7 @@ def test_json_lines_have_clock_times_and_errors_only_where_there_are_any():
         "confidence": 0.9,
         "status": "ok",
         "level_db": -31.25,
+        "laeq_db": -40.5,
         "start_time": "2024-05-28T23:30:00.000",
         "end_time": "2024-05-28T23:30:30.000",
     }
@@ -59,9 +60,12 @@ def test_a_csv_holds_no_formula_and_only_its_reviewed_rows_are_a_dataset(tmp_pat
         soundscene.load_dataset(path)
 
     header, *rows = written("csv").splitlines()
-    assert header == "file,start,end,label,confidence,status,level_db,start_time,end_time,reviewed"
+    assert header == (
+        "file,start,end,label,confidence,status,level_db,start_time,end_time,reviewed,laeq_db,digest"
+    )
     assert not [cell for row in csv.reader(rows) for cell in row if cell.startswith("=")]
-    path.write_text("\n".join([header, rows[0], *(f"{r}yes" for r in rows[1:])]), encoding="utf-8")
+    reviewed = (row.removesuffix(",,") + "yes,," for row in rows[1:])
+    path.write_text("\n".join([header, rows[0], *reviewed]), encoding="utf-8")
     clips = soundscene.load_dataset(path).clips
     assert [(c.start, c.end, c.label) for c in clips] == LABELLED[1:]
     assert clips[0].path == str(tmp_path / "=walk.wav")

@@ -58,7 +58,7 @@ def test_the_command_goes_in_clock_order_and_sums_up_days_gaps_and_failures(cli,
         ("week/broken.wav", None),
     ]
     summary = [" ".join(line.split()) for line in result.stderr.splitlines()]
-    assert "forest 0:00:06 33.3%" in summary
+    assert any(line.startswith("forest 0:00:06 33.3% -") for line in summary)
     assert "2024-05-27 0:00:03 - -" in summary
     assert "2024-05-28 0:00:03 0:00:06 0:00:06" in summary
     assert summary[-2] == "Gap of 5:59:51, from 2024-05-28 00:00:09 to 2024-05-28 06:00:00."
@@ -228,7 +228,7 @@ def test_a_csv_names_its_audio_from_its_own_folder_and_is_kept_once_reviewed(mod
     with pytest.raises(UsageError, match="--overwrite"):
         write_timelines(model, "week", table)
     write_timelines(model, "week", table, overwrite=True)
-    table.write_text(table.read_text().removesuffix("\n") + "yes\n")
+    table.write_text(table.read_text().replace("06:00:06.000,", "06:00:06.000,yes"))
     [clip] = soundscene.load_dataset(table).clips
     assert os.path.samefile(clip.path, "week/card/a_20240528_060000.wav")
     with pytest.raises(UsageError, match="holds reviewed rows"):

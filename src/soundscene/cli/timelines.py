@@ -1,13 +1,15 @@
 """`timeline` and `listen`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Threads, say
+from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Tags, Threads, say
 from soundscene.cli.predicting import Channels
+from soundscene.errors import UsageError
 
 SceneSeconds = Annotated[
     float | None,
@@ -32,7 +34,7 @@ def timeline(
     # Not a Path, which would drop the slash that marks a folder.
     out: Annotated[
         str | None,
-        Option(metavar="PATH", help="A file, or a folder/ for a page per recording and an index."),
+        Option(metavar="PATH", help="A file, or a folder/ for a report and a page per recording."),
     ] = None,
     hop: Annotated[
         float | None, Option(metavar="SECONDS", help="Between windows; half a window by default.")
@@ -44,6 +46,23 @@ def timeline(
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="Give clock times in this zone: Europe/Helsinki.")
     ] = None,
+    tags: Tags = 0,
+    reviewed: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="CSV", help="Apply saved corrections: a table, a folder of them, a project."
+        ),
+    ] = None,
+    full_scale_db: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[SITE=]DB",
+            help="The sound pressure level of an RMS of 1, for all sites or once for each.",
+        ),
+    ] = None,
+    no_sound: Annotated[
+        bool, Option("--no-sound", help="Leave sound, and links to it, out of the pages.")
+    ] = False,
     channel: Channels = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -53,7 +72,7 @@ def timeline(
 
     Example: soundscene timeline model/ walk.wav --out walk.html
     """
-    from soundscene.reports.timelines import survey_text
+    from soundscene.reports.survey_text import survey_text
     from soundscene.workflows.timeline_output import write_timelines
 
     survey = write_timelines(
@@ -66,6 +85,10 @@ def timeline(
         scene_seconds=scene_seconds,
         start=start,
         timezone=timezone,
+        tags=tags,
+        reviewed=reviewed,
+        full_scale_db=dict(map(_site_and_level, full_scale_db)) if full_scale_db else None,
+        sound=not no_sound,
         threads=threads,
         scheduler=scheduler,
         overwrite=overwrite,
@@ -73,6 +96,16 @@ def timeline(
     say(survey_text(survey))
     if survey.errors:
         raise typer.Exit(1)
+
+
+def _site_and_level(text: str) -> tuple[str | None, float]:
+    site, _, level = text.rpartition("=")
+    try:
+        return site or None, float(level)
+    except ValueError:
+        raise UsageError(
+            f"--full-scale-db cannot be {text}. Write 120.5, or north=120.5 for one site."
+        ) from None
 
 
 def listen(

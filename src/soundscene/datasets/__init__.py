@@ -4,10 +4,12 @@ from soundscene.datasets.checking import CheckReport, check
 from soundscene.datasets.download import Download, fetch
 from soundscene.datasets.guesses import marked_as_guess
 from soundscene.datasets.labels import Relabel, read_relabel, translation
+from soundscene.datasets.last_seen import remember_recording
 from soundscene.datasets.layouts import Data, load_dataset, spelled_like
 from soundscene.datasets.manifest import SHARED, Clip, Manifest, Place, Split
 from soundscene.datasets.predictions import Predicted, Submission, read_predictions
 from soundscene.datasets.splits import held_out_clips, training_clips, validation_split, with_folds
+from soundscene.datasets.spot_check import SpotCheck, wilson_interval
 from soundscene.datasets.table import Table, protect_cell, read_table
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "Predicted",
     "Relabel",
     "Split",
+    "SpotCheck",
     "Submission",
     "Table",
     "check",
@@ -32,9 +35,11 @@ __all__ = [
     "read_predictions",
     "read_relabel",
     "read_table",
+    "remember_recording",
     "spelled_like",
     "training_clips",
     "translation",
     "validation_split",
+    "wilson_interval",
     "with_folds",
 ]

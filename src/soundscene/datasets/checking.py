@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from soundscene.audio import MIN_SECONDS, AudioInfo, file_digest, find_audio, probe
 from soundscene.datasets.labels import Relabel
-from soundscene.datasets.layouts import Data, load_dataset, sources_of
+from soundscene.datasets.layouts import Data, load_dataset
 from soundscene.datasets.manifest import Clip, Manifest
+from soundscene.datasets.sources import sources_of
 from soundscene.errors import AudioError
 from soundscene.parallel import ordered_map
 from soundscene.progress import progress

@@ -11,10 +11,12 @@ from typing import NamedTuple
 from soundscene.datasets import tau
 from soundscene.datasets.cells import parse_fold, parse_split, parse_yes
 from soundscene.datasets.labels import label_key, place_key, respellings
+from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import SHARED, Clip, Listing
 from soundscene.datasets.paths import absolute_paths
 from soundscene.datasets.setup_lists import SETUP_FOLDER, Setup, read_setup, starts_with_audio_name
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
+from soundscene.datasets.spot_check import parse_verdict
 from soundscene.datasets.table import Table, Value, heading_key, read_table
 from soundscene.errors import DatasetError
 
@@ -38,6 +40,7 @@ COLUMNS = {
     **SPAN_COLUMNS,
     "reviewed": ("reviewed",),
 }
+REVIEW_COLUMNS = ("digest", "spot_check")  # In other tables, these may mean anything.
 
 _STRUCTURED = re.compile(r"""\[\s*[{"'\]]|\{\s*["']""")
 
@@ -69,18 +72,24 @@ def file_names(table: Table) -> list[str]:
     return [name.replace("\\", "/") for name in names] if "\\" in joined else names
 
 
-def read_clip_table(path: Path) -> Listing:
+def read_clip_table(path: Path, locator: Locator | None = None) -> Listing:
+    """`locator` finds the audio of a review that names it by its digest."""
     root = path.absolute().parent.resolve()
     setup = read_setup(root) if path.stem.casefold() == "meta" else Setup({}, {})
     if root.name == SETUP_FOLDER:
         root = root.parent
-    table = _without_guesses(read_labelled_files(path))
+    whole = _with_review_columns(read_labelled_files(path))
+    table, is_review = _without_guesses(whole), "reviewed" in whole.columns
+    has_digests = "digest" in table.columns
     if not table.rows:
+        if is_review:
+            return Listing([], is_review, has_digests=has_digests)
         raise DatasetError(f"{path} has a header but no rows.")
-    is_review = "reviewed" in table.columns
     names, labels = file_names(table), table.cells("label") if is_review else table.filled("label")
     _refuse_lists(table, labels)
     paths = absolute_paths(names, root)
+    if has_digests:
+        paths = (locator or Locator(list)).paths(table, names, paths)
     locations, devices, cities, identifiers = origins(
         paths, root, *(_tidy(table.cells(role)) for role in ("identifier", "device", "city"))
     )
@@ -89,9 +98,14 @@ def read_clip_table(path: Path) -> Listing:
     folds = _sides(table, "fold", parse_fold, names, setup.folds)
     rows = zip(*columns, splits, folds, *_spans(table), identifiers, strict=True)
     clips = list(map(Clip._make, rows))
-    if not is_review and len(set(paths)) < len(paths):
-        _refuse_two_labels(table, clips)
-    return Listing(clips, is_review)
+    if not is_review:
+        if len(set(paths)) < len(paths):
+            _refuse_two_labels(table, clips)
+        return Listing(clips)
+    drawn = zip(clips, table.parsed("spot_check", parse_verdict), strict=True)
+    verdicts = tuple((clip, right) for clip, right in drawn if right is not None)
+    scenes = frozenset(whole.cells("label"))
+    return Listing(clips, is_review, has_digests=has_digests, scenes=scenes, verdicts=verdicts)
 
 
 def origins(
@@ -134,6 +148,12 @@ def _or(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
     return [cell or other for cell, other in zip(given, otherwise, strict=True)]
 
 
+def _with_review_columns(table: Table) -> Table:
+    keys = list(map(heading_key, table.header)) if "reviewed" in table.columns else []
+    found = {role: keys.index(key) for role in REVIEW_COLUMNS if (key := heading_key(role)) in keys}
+    return replace(table, columns={**table.columns, **found})
+
+
 def _without_guesses(table: Table) -> Table:
     if "reviewed" not in table.columns:
         if {"confidence", "status"} <= set(map(heading_key, table.header)):
@@ -144,14 +164,13 @@ def _without_guesses(table: Table) -> Table:
         return table
     # Silence is the one thing that a review can confirm without a label.
     rows = zip(table.parsed("reviewed", parse_yes), table.cells("label"), table.rows, strict=True)
-    reviewed = table.where([yes and (label or "silent" in row) for yes, label, row in rows])
-    if not any(reviewed.cells("label")):
-        raise DatasetError(
-            f"{table.path} has no reviewed row with a label. "
-            "Write yes under reviewed in each row whose label a person has checked."
-        )
+    reviewed = table.where([yes and (label or _says_silent(row)) for yes, label, row in rows])
     log.info("%s: %d of %d rows are reviewed.", table.path, len(reviewed.rows), len(table.rows))
     return reviewed
+
+
+def _says_silent(row: Sequence[str]) -> bool:
+    return any(cell.strip().casefold() == "silent" for cell in row)
 
 
 def _tidy(cells: list[str]) -> list[str]:

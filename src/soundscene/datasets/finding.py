@@ -1,11 +1,11 @@
-"""Find the table that lists a folder's clips."""
+"""Find the table that lists a folder's clips, or its tables of corrections."""
 
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from soundscene.audio import is_audio_name
+from soundscene.audio import find_audio, is_audio_name
 from soundscene.datasets.table import read_beginning
 from soundscene.errors import DatasetError
 
@@ -14,6 +14,28 @@ TABLES = (
     *("meta.csv", "meta.tsv", "meta.txt", "meta/esc50.csv", "esc50.csv"),
     *("metadata/UrbanSound8K.csv", "UrbanSound8K.csv", "FSD50K.ground_truth/dev.csv"),
 )
+PROJECT, PROJECT_LABELS = "project.json", "labels.csv"
+
+_REVIEWED_HEADING = re.compile(r'(^|[\t;,|])[ "]*reviewed[ "]*([\t;,|\r]|$)', re.I | re.M)
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / PROJECT).is_file() and (folder / PROJECT_LABELS).is_file()
+
+
+def is_review_table(path: Path) -> bool:
+    """Whether it has a column named reviewed, even if it cannot be read."""
+    return bool(_REVIEWED_HEADING.search(read_beginning(path)))
+
+
+def review_tables(folder: Path) -> list[Path]:
+    """A project's labels; or else the tables, at any depth, that have a column named reviewed."""
+    if is_project(folder):
+        return [folder / PROJECT_LABELS]
+    tables = (
+        path for path in find_audio([folder]).others if path.suffix.lower() in (".csv", ".tsv")
+    )
+    return [path for path in tables if path.name[0] != "." and is_review_table(path)]
 
 
 def find_table(folder: Path) -> Path | None:

@@ -25,6 +25,14 @@ _NO_CLASS = re.compile(
 )
 
 
+class NoLabels(DatasetError):
+    """Recordings, or a folder, that cannot be a dataset alone."""
+
+    def __init__(self, message: str, has_recordings: bool = False) -> None:
+        super().__init__(message)
+        self.has_recordings = has_recordings
+
+
 def read_folder(root: Path) -> Listing:
     found = find_audio([root])
     audio = found.files
@@ -47,7 +55,7 @@ def read_folder(root: Path) -> Listing:
     unlabelled = [path for path in audio if path.relative_to(root).as_posix() not in used]
     log_passed_over("recordings without a label", unlabelled, logging.WARNING)
     others = sorted(set(found.others) - set(label_files))
-    return Listing(clips, passed_over=tuple(map(str, others)))
+    return Listing(clips, passed_over=tuple(map(str, others)), by_folders=not label_files)
 
 
 def read_one_label_file(path: Path) -> Listing:
@@ -93,12 +101,13 @@ def _class_folders(root: Path, audio: list[Path]) -> list[Clip]:
     return [Clip._make((*row[:-1], 0.0, None, row[-1])) for row in rows]
 
 
-def _unknown_layout(root: Path, audio: list[Path], why: str = "") -> DatasetError:
+def _unknown_layout(root: Path, audio: list[Path], why: str = "") -> NoLabels:
     nearby = [root, *(folder / name for folder in (root, root.parent) for name in TABLE_FOLDERS)]
     tables = [t for folder in filter(Path.is_dir, nearby) for t in _files(folder, ".csv", ".tsv")]
-    return DatasetError(
+    return NoLabels(
         f"{root} holds {'recordings but no labels' if audio else 'no recordings'}{why}. "
         + (f"If {tables[0]} lists them, pass that file. " if tables else "")
         + "A dataset is a folder with one subfolder per class, with a meta.csv, or with Audacity "
-        "or Raven label files beside the recordings."
+        "or Raven label files beside the recordings.",
+        has_recordings=bool(audio),
     )

@@ -10,17 +10,14 @@ from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
-from soundscene.audio import is_audio_name
 from soundscene.datasets import tau
-from soundscene.datasets.clip_table import read_clip_table
-from soundscene.datasets.finding import find_table
-from soundscene.datasets.folders import log_passed_over, read_folder, read_one_label_file
-from soundscene.datasets.label_files import is_label_file
+from soundscene.datasets.folders import log_passed_over
 from soundscene.datasets.labels import Relabel, relabelling, respellings, translation
 from soundscene.datasets.manifest import Clip, Listing, Manifest
 from soundscene.datasets.places import with_pieces_together, with_shared_files
 from soundscene.datasets.reviews import with_reviews
-from soundscene.errors import DatasetError, UsageError, suggestion
+from soundscene.datasets.sources import read_sources, sources_of
+from soundscene.errors import DatasetError, UsageError
 from soundscene.files import PathLike
 
 log = logging.getLogger(__name__)
@@ -49,10 +46,6 @@ def spelled_like(manifest: Manifest, classes: Iterable[str]) -> Manifest:
     return _renamed(manifest, translation(manifest.classes, classes))
 
 
-def sources_of(data: PathLike | Sequence[PathLike]) -> list[PathLike]:
-    return [data] if isinstance(data, str | os.PathLike) else list(data)
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     # Searching a million fresh tuples for cycles, of which there are none, takes a fifth longer.
@@ -65,13 +58,21 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read(paths: list[PathLike]) -> Manifest:
-    if not paths or "" in paths:
+def _read(named: list[PathLike]) -> Manifest:
+    if not named or "" in named:
         raise UsageError("Name a dataset: a folder or a table.")
-    listings = [_listing(Path(path)) for path in paths]
+    name, sources = " + ".join(os.fspath(path) for path in named), read_sources(named)
+    paths, listings = [path for path, _ in sources], [listing for _, listing in sources]
+    if not any(clip.label for listing in listings for clip in listing.clips):
+        raise DatasetError(
+            f"{name} has no reviewed row with a label. "
+            "Write yes under reviewed in each row whose label a person has checked."
+        )
+    for path, listing in sources:
+        if not listing.clips and Path(path) in map(Path, named):
+            log.warning("%s has no reviewed row, so it adds nothing.", path)
     passed_over = list(dict.fromkeys(file for listing in listings for file in listing.passed_over))
     log_passed_over("files that are not audio", passed_over)
-    name = " + ".join(os.fspath(path) for path in paths)
     clips = listings[0].clips if len(paths) == 1 else with_shared_files([x.clips for x in listings])
     manifest = Manifest.of(clips, name, passed_over_files=passed_over)
     if not manifest.has_locations:
@@ -80,30 +81,6 @@ def _read(paths: list[PathLike]) -> Manifest:
         clips = _combined(clips, paths, listings)
     manifest = replace(manifest, clips=tuple(clips))
     return _without_repeats(_respelled(manifest))
-
-
-def _listing(path: Path) -> Listing:
-    try:
-        listing = _read_source(path)
-    except OSError as error:
-        raise DatasetError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
-    if not listing.clips:
-        raise DatasetError(f"{path} has no labelled span. Label a region, not a point.")
-    return listing
-
-
-def _read_source(path: Path) -> Listing:
-    if not path.exists():
-        siblings = os.listdir(path.parent) if path.parent.is_dir() else []
-        hint = suggestion(path.name, siblings)
-        hint = hint if hint.endswith("?") else "Name a folder or a table."
-        raise DatasetError(f"{path} does not exist. {hint}")
-    if path.is_dir():
-        table = find_table(path)
-        return read_clip_table(table) if table else read_folder(path.resolve())
-    if is_audio_name(path):
-        raise DatasetError(f"{path} is a recording, not a dataset. Name a folder or a table.")
-    return read_one_label_file(path) if is_label_file(path) else read_clip_table(path)
 
 
 def _combined(clips: list[Clip], paths: list[PathLike], listings: list[Listing]) -> list[Clip]:

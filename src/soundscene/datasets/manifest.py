@@ -39,6 +39,11 @@ class Listing(NamedTuple):
     clips: list[Clip]
     is_review: bool = False  # then a clip without a label says that its span has no scene
     passed_over: tuple[str, ...] = ()
+    by_folders: bool = False  # the labels are no more than the names of folders
+    # Of a review:
+    has_digests: bool = False
+    scenes: frozenset[str] = frozenset()  # every label in it, the model's guesses too
+    verdicts: tuple[tuple[Clip, bool], ...] = ()  # a spot check's clips: was the model right?
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def with_reviews(clips: Iterable[Clip], reviews: Sequence[Review]) -> list[Clip]
     for table, review in reviews:
         reviews_of[real_file(review)].append((table, review))
     for of_file in reviews_of.values():
-        _refuse_contradictions(of_file)
+        refuse_contradictions(of_file)
     length = cache(_length)
     kept, older, overruled = [], defaultdict(list), 0
     for clip in clips:
@@ -45,7 +45,8 @@ def with_reviews(clips: Iterable[Clip], reviews: Sequence[Review]) -> list[Clip]
     return kept
 
 
-def _refuse_contradictions(reviews: list[Review]) -> None:
+def refuse_contradictions(reviews: list[Review]) -> None:
+    """Of one recording."""
     running: list[Review] = []
     for table, review in sorted(reviews, key=lambda pair: pair[1].start):
         running = [(t, r) for t, r in running if _end(r) > review.start]

@@ -4,50 +4,62 @@ import csv
 import json
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from soundscene.datasets import marked_as_guess, protect_cell
-from soundscene.reports.text import MISSING, column_width, percent, printable, text_row, text_table
-from soundscene.timeline import Segment, Survey, Timeline
-from soundscene.timeline.survey import Gap, Scene
+from soundscene.reports.text import MISSING, column_width, percent, printable, tags_text, text_row
+from soundscene.timeline import Segment, Timeline
 
 WriteTimeline = Callable[[Timeline], None]
-Format = Callable[[TextIO, Sequence[str]], WriteTimeline]
 
 CSV_COLUMNS = (
     *("file", "start", "end", "label", "confidence", "status", "level_db"),
-    *("start_time", "end_time", "reviewed"),
+    *("start_time", "end_time", "reviewed", "laeq_db", "digest"),
 )
 RAVEN_COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"),
     *("High Freq (Hz)", "Annotation", "Confidence", "Status", "Level (dBFS)"),
 )
-GAPS_LISTED = 10
 
 
-def table(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
-    header = ("start", "end", "label", "confidence", "level dBFS", "status", "clock")
-    widths = (10, 10, column_width([header[2], *classes]), 10, 10, 10, 0)
+class TimelineFormat(NamedTuple):
+    begin: Callable[[TextIO, Sequence[str], bool], WriteTimeline]  # given classes, and whether tags
+    ending: str  # of a recording's file in a folder
+    for_one: bool = False  # a file holds only one recording
 
+    def __call__(self, out: TextIO, classes: Sequence[str], *, tags: bool = False) -> WriteTimeline:
+        return self.begin(out, classes, tags)
+
+
+def table(out: TextIO, classes: Sequence[str], tags: bool = False) -> WriteTimeline:
     def write(timeline: Timeline) -> None:
         print(printable(str(timeline.file)), file=out)
         if timeline.error:
             print("  failed\n", file=out)
             return
-        rows: list[Sequence[str]] = [header if timeline.start_time else (*header[:-1], "")]
+        levels = "level dBFS", f"LAeq {level_unit(timeline)}"
+        clock = "clock" if timeline.start_time else ""
+        header = "start", "end", "label", "confidence", *levels, "status", clock, "tags" * tags
+        rows: list[Sequence[str]] = [header]
         for s in timeline:
             times = (f"{elapsed(t // 1)}.{int(t % 1 * 10)}" for t in (s.start, s.end))
-            said = (s.label or MISSING, percent(s.confidence), f"{s.level_db:.1f}", s.status)
-            rows.append((*times, *said, clock_text(timeline.time_at(s.start))))
-        print(*(text_row(row, widths, ">><>><<") for row in rows), "", sep="\n", file=out)
+            said = s.label or MISSING, percent(s.confidence)
+            loud = (fixed(level, 1) or MISSING for level in (s.level_db, s.laeq_db))
+            status, time = "reviewed" if s.reviewed else s.status, timeline.time_at(s.start)
+            rows.append((*times, *said, *loud, status, clock_text(time), tags_text(s.tags)))
+        labels, clocks = (column_width(row[at] for row in rows) for at in (2, 7))
+        widths = 10, 10, max(labels, column_width(classes)), 10, 10, 11, 10, clocks, 0
+        print(*(text_row(row, widths, ">><>>><<<") for row in rows), "", sep="\n", file=out)
 
     return write
 
 
-def comma_separated(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
+def comma_separated(out: TextIO, classes: Sequence[str], tags: bool) -> WriteTimeline:
     rows = csv.writer(out, lineterminator="\n")
-    rows.writerow(CSV_COLUMNS)
-    return lambda timeline: rows.writerows(csv_row(timeline, segment) for segment in timeline)
+    rows.writerow([*CSV_COLUMNS, *["tags"] * tags])
+    return lambda timeline: rows.writerows(
+        [*csv_row(timeline, s), *[protect_cell(tags_text(s.tags))] * tags] for s in timeline
+    )
 
 
 def csv_row(timeline: Timeline, s: Segment) -> list[str]:
@@ -56,85 +68,91 @@ def csv_row(timeline: Timeline, s: Segment) -> list[str]:
         f"{s.start:.3f}",
         f"{s.end:.3f}",
         protect_cell(s.label or ""),
-        "" if s.confidence is None else f"{s.confidence:.4f}",
+        fixed(s.confidence, 4),
         s.status,
-        "" if s.level_db is None else f"{s.level_db:.1f}",
+        fixed(s.level_db, 1),
         iso_time(timeline.time_at(s.start)),
         iso_time(timeline.time_at(s.end)),
-        "",
+        "yes" * s.reviewed,
+        fixed(s.laeq_db, 1),
+        timeline.digest or "",
     ]
 
 
-def json_lines(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
+def json_lines(out: TextIO, classes: Sequence[str], tags: bool) -> WriteTimeline:
     def write(timeline: Timeline) -> None:
         for segment in timeline:
+            row = {"file": timeline.file, **segment._asdict()}
             known = {
+                "tags": row.pop("tags"),
+                "reviewed": row.pop("reviewed"),
+                "full_scale_db": timeline.full_scale_db,
+                "site": timeline.site,
                 "start_time": iso_time(timeline.time_at(segment.start)),
                 "end_time": iso_time(timeline.time_at(segment.end)),
                 "error": timeline.error,
                 "warning": timeline.warning,
             }
-            row = {"file": timeline.file, **segment._asdict()}
             print(json.dumps(row | {k: v for k, v in known.items() if v}), file=out)
 
     return write
 
 
-def audacity(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
-    """Silence gets no label, here and for Raven: it would be read back as a class."""
-    return lambda timeline: out.writelines(
-        f"{s.start:.6f}\t{s.end:.6f}\t{_guess(s)}\n" for s in timeline if s.label
-    )
+def audacity(out: TextIO, classes: Sequence[str], tags: bool) -> WriteTimeline:
+    """Silence gets no label, here and for Raven: it would be read back as a class.
 
-
-def raven(out: TextIO, classes: Sequence[str]) -> WriteTimeline:
-    rows = csv.writer(out, delimiter="\t", lineterminator="\n")
-    rows.writerow(RAVEN_COLUMNS)
+    For the same reason, tags are a point label at the segment's start.
+    """
 
     def write(timeline: Timeline) -> None:
-        band = "0.0", f"{(timeline.sample_rate or 0) / 2:.1f}"
-        for number, s in enumerate((s for s in timeline if s.label), 1):
-            where = number, "Spectrogram 1", 1, f"{s.start:.6f}", f"{s.end:.6f}", *band
-            label = protect_cell(_guess(s))
-            rows.writerow([*where, label, f"{s.confidence:.4f}", s.status, f"{s.level_db:.1f}"])
+        for s in (s for s in timeline if s.label):
+            print(f"{s.start:.6f}\t{s.end:.6f}\t{_marked(s)}", file=out)
+            if s.tags:
+                heard = marked_as_guess(printable(tags_text(s.tags)), unfamiliar=False)
+                print(f"{s.start:.6f}\t{s.start:.6f}\t{heard}", file=out)
 
     return write
 
 
-def _guess(segment: Segment) -> str:
+def raven(out: TextIO, classes: Sequence[str], tags: bool) -> WriteTimeline:
+    rows = csv.writer(out, delimiter="\t", lineterminator="\n")
+
+    def write(timeline: Timeline) -> None:
+        # Not `Tags`, which is one of the headings of a label.
+        rows.writerow([*RAVEN_COLUMNS, f"LAeq ({level_unit(timeline)})", *["Sounds"] * tags])
+        band = "0.0", f"{(timeline.sample_rate or 0) / 2:.1f}"
+        for number, s in enumerate((s for s in timeline if s.label), 1):
+            where = number, "Spectrogram 1", 1, f"{s.start:.6f}", f"{s.end:.6f}", *band
+            said = protect_cell(_marked(s)), fixed(s.confidence, 4), s.status
+            levels = fixed(s.level_db, 1), fixed(s.laeq_db, 1)
+            rows.writerow([*where, *said, *levels, *[protect_cell(tags_text(s.tags))] * tags])
+
+    return write
+
+
+def _marked(segment: Segment) -> str:
     label = printable(str(segment.label))
+    if segment.reviewed:
+        return label
     return marked_as_guess(label, unfamiliar=segment.status == "unfamiliar")
 
 
-FORMATS: dict[str, Format] = {
-    "table": table,
-    "csv": comma_separated,
-    "jsonl": json_lines,
-    "audacity": audacity,
-    "raven": raven,
+FORMATS = {
+    "table": TimelineFormat(table, ".table"),
+    "csv": TimelineFormat(comma_separated, ".csv"),
+    "jsonl": TimelineFormat(json_lines, ".jsonl"),
+    "audacity": TimelineFormat(audacity, ".txt", for_one=True),
+    "raven": TimelineFormat(raven, ".Table.1.selections.txt", for_one=True),
 }
 
 
-def survey_text(survey: Survey) -> str:
-    """Time per scene, for each day if there are several, then the gaps and what was skipped."""
-    totals, days = survey.by_scene(), survey.by_day()
-    rows = [(str(scene), elapsed(s), percent(s / survey.seconds)) for scene, s in totals.items()]
-    parts = [text_table([("scene", "time", "share"), *rows])] if rows else []
-    if len(days) > 1:
-        parts.append(text_table([("day", *map(str, totals)), *_day_rows(survey, list(totals))]))
-    lines = [gap_text(gap) for gap in list(survey.gaps_before.values())[:GAPS_LISTED]]
-    if (more := len(survey.gaps_before) - GAPS_LISTED) > 0:
-        unrecorded = sum(gap.seconds for gap in survey.gaps_before.values())
-        lines.append(f"There are {more} more gaps. All together last {elapsed(unrecorded)}.")
-    if survey.reused:
-        lines.append(f"Kept the results of {survey.reused} files that were already finished.")
-    lines += [f"Skipped: {error}" for error in survey.errors]
-    return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
+def level_unit(timeline: Timeline) -> str:
+    """Of its A-weighted levels."""
+    return "dBFS" if timeline.full_scale_db is None else "dB SPL"
 
 
-def gap_text(gap: Gap) -> str:
-    first, last = map(clock_text, gap)
-    return f"Gap of {elapsed(gap.seconds)}, from {first} to {last}."
+def fixed(value: float | None, digits: int) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
 
 
 def elapsed(seconds: float) -> str:
@@ -144,13 +162,6 @@ def elapsed(seconds: float) -> str:
 
 def clock_text(time: datetime | None) -> str:
     return time.isoformat(" ", "seconds") if time else ""
-
-
-def _day_rows(survey: Survey, scenes: Sequence[Scene]) -> list[tuple[str, ...]]:
-    return [
-        (str(day), *(elapsed(totals[s]) if s in totals else MISSING for s in scenes))
-        for day, totals in survey.by_day().items()
-    ]
 
 
 def iso_time(time: datetime | None) -> str:

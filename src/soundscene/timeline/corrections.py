@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
+from soundscene.datasets.corrections import Span
 from soundscene.timeline.levels import equivalent_db, frames_between
 from soundscene.timeline.outline import slice_seconds
 from soundscene.timeline.segments import Segment, Timeline
-
-Span = tuple[float, float, str | None]  # start, end, and a label or None for no scene
 
 SLIVER_SECONDS = 0.05  # An edge so near another is that one, as a table rounded it.
 

@@ -15,10 +15,12 @@ from soundscene.audio import (
     path_of,
     pick_channels,
 )
+from soundscene.audio.channels import heard_channels
 from soundscene.model import Model, WindowScores
 from soundscene.model.tags import NameTags
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
 from soundscene.timeline.listener import checked_settings
+from soundscene.timeline.picture import Painter, Picture
 from soundscene.timeline.segments import Timeline
 from soundscene.timeline.smoothing import SCENE_SECONDS
 from soundscene.timeline.track import Track
@@ -88,6 +90,15 @@ def timeline_from_scores(
         for sound in cut_windows(recording, length):
             track.add_sound(sound)
         return _finished(track, recording, path_of(audio), scene_seconds)
+
+
+def paint(audio: Source, channel: Channel = None) -> Picture:
+    """The spectrogram that a timeline's detail holds."""
+    with open_audio(pick_channels(audio, channel)) as recording:
+        painter = Painter(recording.sample_rate)
+        for block in recording.blocks():
+            painter.add(heard_channels(block, surround=recording.surround))
+        return painter.picture()
 
 
 def _noted(windows: Iterable[Window], track: Track) -> Iterator[Window]:

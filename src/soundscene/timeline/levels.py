@@ -1,12 +1,13 @@
 """A-weighted levels of 125 ms frames, in dB relative to an RMS of 1, and their statistics."""
 
+import math
 from array import array
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from soundscene.timeline.slices import decibels
+from soundscene.timeline.slices import FLOOR_POWER
 from soundscene.timeline.weighting import BLOCK, AWeighting
 
 FRAME_SECONDS = 0.125
@@ -21,7 +22,8 @@ class LevelMeter:
         self._filters: list[AWeighting] = []
         self._rest = np.empty((0, 0), np.float32)  # short of a whole block
         self._filtered = 0
-        self._energies = array("d", [0.0])  # of each frame; the last is still open
+        self._levels = array("h")  # in hundredths of a dB
+        self._energy = 0.0  # of the frame that is still open
 
     def add(self, samples: np.ndarray) -> None:
         """Take float32 (channels, n)."""
@@ -39,29 +41,29 @@ class LevelMeter:
     @property
     def levels(self) -> np.ndarray:
         """float32 (frames,) to 0.01 dB, with the channels' powers averaged."""
-        meter = self
-        if self._rest.size:
+        meter, heard = self, self._filtered + self._rest.shape[1]
+        if self._rest.size and self._edge(len(self._levels) + 1) <= heard:
             meter = deepcopy(self)
-            meter.add(np.pad(self._rest[:, -1:], [(0, 0), (0, BLOCK - 1)], "edge"))
-        edges = self._edge(np.arange(len(meter._energies)))
-        edges = edges[edges <= self._filtered + self._rest.shape[1]]
-        sizes = np.diff(edges) * len(self._filters)
-        return decibels(np.array(meter._energies)[: len(sizes)] / sizes).round(2).astype(np.float32)
+            meter.add(np.zeros((len(self._rest), BLOCK - self._rest.shape[1]), np.float32))
+        return (np.array(meter._levels) / 100).astype(np.float32)
 
     def _measure(self, piece: np.ndarray) -> None:
         weighted = [weigh(row) for weigh, row in zip(self._filters, piece, strict=True)]
         at, length = 0, piece.shape[1]
         while at < length:
-            stop = self._edge(len(self._energies)) - self._filtered
-            self._energies[-1] += sum(float(row[at:stop] @ row[at:stop]) for row in weighted)
+            first, end = self._edge(len(self._levels)), self._edge(len(self._levels) + 1)
+            stop = end - self._filtered
+            self._energy += sum(float(row[at:stop] @ row[at:stop]) for row in weighted)
             if stop <= length:
-                self._energies.append(0.0)
+                power = self._energy / (len(weighted) * (end - first))
+                self._levels.append(round(1000 * math.log10(max(FLOOR_POWER, min(power, 1e30)))))
+                self._energy = 0.0
             at = stop
         self._filtered += length
 
-    def _edge(self, frame: Any) -> Any:
-        """The first sample of a frame, or of each of several."""
-        return frame * self._rate // round(1 / FRAME_SECONDS)
+    def _edge(self, frame: int) -> int:
+        """The frame's first sample."""
+        return int(frame * FRAME_SECONDS * self._rate)
 
 
 class Levels(NamedTuple):

@@ -48,7 +48,7 @@ def placements(files: Iterable[str], timezone: tzinfo | str | None = None) -> di
     zone, paths = parse_zone(timezone), list(files)
     title, names = public_names(paths)
     described = [_described(*pair, zone) for pair in zip(paths, names, strict=True)]
-    found = {}
+    found: dict[str, Placement] = {}
     for site, own in _sites(described, title or UNNAMED).items():
         starts = in_zone((file.start for file in own), zone)
         found |= {file.path: Placement(site, at) for file, at in zip(own, starts, strict=True)}

@@ -1,29 +1,18 @@
-"""Many recordings as one job: time per scene and per day, the gaps, and what was skipped."""
+"""Many recordings as one job: their sites, their figures, the gaps, and what was skipped."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
-from soundscene.timeline.clock import instant, later
-from soundscene.timeline.segments import Segment, Timeline
+from soundscene.datasets import SpotCheck
+from soundscene.errors import UsageError, suggestion
+from soundscene.timeline.clock import instant
+from soundscene.timeline.figures import Figures, Piece, Scene, figures, pieces_of, site_of
+from soundscene.timeline.segments import Timeline
 
 SHORTEST_GAP_SECONDS = 2.0  # Recorders write their start in whole seconds.
-
-
-class Scene(NamedTuple):
-    """What time is counted under. An unfamiliar stretch is not counted as its nearest class."""
-
-    label: str | None
-    status: str
-
-    @classmethod
-    def of(cls, segment: Segment) -> "Scene":
-        return cls(segment.label if segment.status == "ok" else None, segment.status)
-
-    def __str__(self) -> str:
-        return self.label or f"({self.status})"
 
 
 class Gap(NamedTuple):
@@ -35,35 +24,35 @@ class Gap(NamedTuple):
         return instant(self.end_time) - instant(self.start_time)
 
 
-class Piece(NamedTuple):
-    """A segment, or the part of one that lies in one day."""
-
-    timeline: Timeline
-    scene: Scene
-    start: float  # in the recording
-    start_time: datetime
-    seconds: float
-
-
 @dataclass
 class Survey:
     timelines: list[Timeline] = field(default_factory=list)  # in clock order, without detail
     gaps_before: dict[str | None, Gap] = field(default_factory=dict)  # by the file that ends each
     reused: int = 0  # files that an earlier run had finished
-    _reached: datetime | None = field(default=None, repr=False)
+    spot_check: SpotCheck | None = None
+    _reached: dict[str, datetime] = field(default_factory=dict, repr=False)
 
     def add(self, timeline: Timeline) -> Gap | None:
-        """Count the next recording, and return the gap before it."""
+        """Count the next recording, and return the gap since the last one of its site."""
         self.timelines.append(replace(timeline, detail=None))
-        start, end = timeline.start_time, timeline.time_at(timeline.seconds)
+        start, end, site = (
+            timeline.start_time,
+            timeline.time_at(timeline.seconds),
+            site_of(timeline),
+        )
         if timeline.error or not (start and end):
             return None
-        gap = Gap(self._reached or start, start)
-        self._reached = max(gap.start_time, end, key=instant)
+        gap = Gap(self._reached.get(site, start), start)
+        self._reached[site] = max(gap.start_time, end, key=instant)
         if gap.seconds < SHORTEST_GAP_SECONDS:
             return None
         self.gaps_before[timeline.file] = gap
         return gap
+
+    @property
+    def sites(self) -> list[str]:
+        """Those of which anything could be heard."""
+        return sorted({site_of(timeline) for timeline in self.timelines if not timeline.error})
 
     @property
     def errors(self) -> list[str]:
@@ -74,22 +63,36 @@ class Survey:
     def seconds(self) -> float:
         return sum(timeline.seconds for timeline in self.timelines)
 
+    def at(self, site: str) -> "Survey":
+        """The survey of one site."""
+        if site not in self.sites:
+            raise UsageError(f"There is no site {site}. {suggestion(site, self.sites)}")
+        own = Survey()
+        for timeline in self.timelines:
+            if site_of(timeline) == site:
+                own.add(timeline)
+        return own
+
+    def figures(self, by: Sequence[str] = ("day", "hour", "scene")) -> list[Figures]:
+        """Time and levels for each site, by any of `day`, `weekend`, `hour` and `scene`."""
+        keys = [by] if isinstance(by, str) else by
+        return figures(self.pieces(), list(dict.fromkeys(["site", *keys])))
+
     def by_scene(self) -> dict[Scene, float]:
-        """Seconds in each scene, the longest first."""
+        """Seconds in each scene, the longest first, at all sites together."""
         heard = (s for timeline in self.timelines if not timeline.error for s in timeline)
         return _totals((Scene.of(segment), segment.end - segment.start) for segment in heard)
 
     def by_day(self) -> dict[date, dict[Scene, float]]:
         """As `by_scene`, for each day. Recordings without a clock time are in none."""
-        days = self.pieces_by_day().items()
-        return {day: _totals((p.scene, p.seconds) for p in pieces) for day, pieces in days}
-
-    def pieces_by_day(self) -> dict[date, list[Piece]]:
         days = defaultdict(list)
-        for timeline in self.timelines:
-            for piece in _pieces(timeline):
-                days[piece.start_time.date()].append(piece)
-        return dict(sorted(days.items()))
+        for piece in self.pieces():
+            if day := piece.day:
+                days[day].append((piece.scene, piece.seconds))
+        return {day: _totals(days[day]) for day in sorted(days)}
+
+    def pieces(self) -> list[Piece]:
+        return [piece for timeline in self.timelines for piece in pieces_of(timeline)]
 
 
 def _totals(amounts: Iterable[tuple[Scene, float]]) -> dict[Scene, float]:
@@ -97,16 +100,3 @@ def _totals(amounts: Iterable[tuple[Scene, float]]) -> dict[Scene, float]:
     for scene, seconds in amounts:
         totals[scene] += seconds
     return dict(sorted(totals.items(), key=lambda total: -total[1]))
-
-
-def _pieces(timeline: Timeline) -> Iterator[Piece]:
-    if timeline.start_time is None:
-        return
-    for segment in timeline:
-        start = segment.start
-        while segment.end - start > 0.001:
-            now = later(timeline.start_time, start)
-            midnight = datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)
-            seconds = min(segment.end - start, instant(midnight) - instant(now))
-            yield Piece(timeline, Scene.of(segment), start, now, seconds)
-            start += seconds

@@ -1,20 +1,17 @@
 """Which file a result may be written to."""
 
 import logging
-import re
 import shutil
 from pathlib import Path
 
 from soundscene.audio import is_audio_name
 from soundscene.datasets import read_table
+from soundscene.datasets.finding import is_review_table
 from soundscene.datasets.label_files import holds_own_labels
-from soundscene.datasets.table import read_beginning
 from soundscene.errors import DatasetError, UsageError
 from soundscene.files import new_file, numbered_names, refuse_existing
 
 log = logging.getLogger(__name__)
-
-_REVIEWED_HEADING = re.compile(r'(^|[\t;,|])[ "]*reviewed[ "]*([\t;,|\r]|$)', re.I | re.M)
 
 
 def check_result_file(path: Path, *, overwrite: bool) -> None:
@@ -45,4 +42,4 @@ def _may_hold_reviews(path: Path) -> bool:
         return any(table.cells("reviewed"))
     except DatasetError:
         # A table that has that column, but cannot be read, was saved by someone's spreadsheet.
-        return bool(_REVIEWED_HEADING.search(read_beginning(path)))
+        return is_review_table(path)

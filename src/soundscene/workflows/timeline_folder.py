@@ -1,14 +1,15 @@
 """A folder with a result for each recording, and a record of how each was made.
 
 The record tells a finished result from an outdated one, and both from one that a person changed.
+It holds the model's own timeline, so a result can be written anew with other corrections.
 """
 
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -16,103 +17,112 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.audio import file_digest
 from soundscene.errors import AudioError, UsageError
-from soundscene.files import (
-    below_one_folder,
-    new_file,
-    numbered_names,
-    refuse_existing,
-    stamp,
-    writing,
-)
-from soundscene.timeline import Segment, Timeline
-from soundscene.workflows.timelines import Job
+from soundscene.files import new_file, numbered_names, refuse_existing, stamp, writing
+from soundscene.timeline import Timeline
+from soundscene.timeline.names import public_names
+from soundscene.timeline.stored import StoredTimeline
+from soundscene.workflows.timelines import TimelinePlan
 
 log = logging.getLogger(__name__)
 
-INDEX = "index.html"
+INDEX, FIGURES = "index.html", "figures.csv"
 RECORDS = ".soundscene"
-ENDINGS = {
-    "table": ".table",
-    "csv": ".csv",
-    "jsonl": ".jsonl",
-    "audacity": ".txt",
-    "raven": ".Table.1.selections.txt",
-    "html": ".html",
-}
 
 
-class Record(BaseModel):
+class ResultRecord(BaseModel):
     settings: str
     audio_stamp: list[int]
     audio_digest: str
     result_digest: str
-    segments: tuple[Segment, ...]
-    sample_rate: int | None
-    warning: str | None
+    # Version 0.1 wrote neither of these.
+    timeline: StoredTimeline | None = None
+    presentation: str = ""  # a digest of all else that shaped the result, such as corrections
 
 
 class ResultFolder:
     """Looks at what is there before any work begins, and raises if it needs `overwrite`."""
 
-    def __init__(self, job: Job, folder: Path, format: str, *, overwrite: bool) -> None:
-        self._job, self._folder, self._version = job, folder, version("soundscene")
-        names = _result_names(list(job.starts), ENDINGS[format])
-        self.results = {file: folder / name for file, name in zip(job.starts, names, strict=True)}
-        self.finished: set[str] = set()
+    def __init__(self, plan: TimelinePlan, folder: Path, ending: str, *, overwrite: bool) -> None:
+        self._plan, self._folder = plan, folder
+        names = _result_names(list(plan.files), ending)
+        self.results = {file: folder / name for file, name in zip(plan.files, names, strict=True)}
         self.known: dict[str, Timeline] = {}
+        self.finished: dict[str, str] = {}  # with the `presentation` of each
+        self._edited: set[str] = set()  # by a person, since version 0.1 wrote them
         # Taken before the work, so that a file which grows meanwhile is not taken for finished.
-        self._stamps = {file: stamp(file) for file in job.starts}
+        self._stamps = {file: stamp(file) for file in plan.files}
         self._settings: dict[str, str] = {}
         if not (folder / RECORDS).is_dir():
             refuse_existing(folder / INDEX, overwrite=overwrite)
-        self.index = self._index_path()
-        before = ""
-        for file, start in job.starts.items():
+        self.index = self._free_path(INDEX, _is_own_index)
+        scoring, before = plan.scoring.key(), {site: "" for site, _ in plan.files.values()}
+        for file, (site, start) in plan.files.items():
             # Where files follow one another from a given start, each depends on those before it.
-            clock = f"{job.given!r} {before}" if job.given else repr(start)
-            self._settings[file] = self._settings_digest(file, clock)
-            before = xxh3_128_hexdigest(f"{before} {self._stamps[file][:1]} {file!a}".encode())
+            clock = f"{plan.given!r} {before[site]}" if plan.given else repr(start)
+            self._settings[file] = _digest(scoring, clock, os.path.abspath(file))
+            before[site] = _digest(before[site], self._stamps[file][:1], file)
             self._inspect(file, overwrite)
         with writing(folder):
             (folder / RECORDS).mkdir(parents=True, exist_ok=True)
 
-    def store(self, timeline: Timeline, content: bytes) -> Timeline:
-        """Returns the timeline, or a failed one if a person's file now stands in its way."""
-        file = str(timeline.file)
+    def store(
+        self, timeline: Timeline, presentation: object, render: Callable[[Timeline], bytes]
+    ) -> Timeline:
+        """Write the result of the model's `timeline`, unless it is there with this `presentation`.
+
+        Returns the timeline, or a failed one if a person's file now stands in its way.
+        """
+        file, shown = str(timeline.file), _digest(presentation, self.index.name)
         result, before = self.results[file], self._stamps[file]
-        record = Record(
+        if file in self._edited or self.finished.get(file) == shown:
+            return timeline
+        earlier = self._record(result) if file in self.finished else None
+        if earlier and self._is_foreign(result):
+            log.warning("%s may hold your own changes, so it is kept as it is.", result)
+            return timeline
+        if earlier and earlier.timeline and earlier.timeline.detail:
+            timeline = earlier.timeline.with_detail(timeline, self._plan.scoring.channel)
+        content = render(timeline)
+        record = ResultRecord(
             settings=self._settings[file],
             audio_stamp=before,
-            audio_digest=file_digest(file) if stamp(file) == before else "",
+            audio_digest=str(timeline.digest) if stamp(file) == before else "",
             result_digest=xxh3_128_hexdigest(content),
-            segments=timeline.segments,
-            sample_rate=timeline.sample_rate,
-            warning=timeline.warning,
+            timeline=StoredTimeline.of(timeline),
+            presentation=shown,
         )
         if self._is_foreign(result):
-            return replace(_kept(file, result), start_time=timeline.start_time)
+            return replace(_kept(file, result), start_time=timeline.start_time, site=timeline.site)
         # In this order, a kill at any point leaves no result that lacks its own record.
         with writing(result):
             result.unlink(missing_ok=True)
-        with new_file(self._record_path(result), overwrite=True) as draft:
-            draft.write_bytes(record.model_dump_json().encode())
+        _write(self._record_path(result), record.model_dump_json().encode())
         with new_file(result) as draft:
             draft.write_bytes(content)
         return timeline
 
     def store_index(self, content: bytes) -> Path:
         """Returns where it went, which is beside an index that a person has changed."""
-        index = self._index_path()
-        with new_file(index, overwrite=True) as draft:
-            draft.write_bytes(content + _checksum_line(content))
-        if index.name != INDEX:
-            log.warning("%s may hold your own changes, so it is kept.", self._folder / INDEX)
-        return index
+        return self._store_beside(INDEX, _is_own_index, content + _checksum_line(content))
 
-    def _index_path(self) -> Path:
+    def store_figures(self, content: bytes) -> Path:
+        """As `store_index`. A table has no room for a checksum, so an empty file is named by it."""
+        marks = self._folder / RECORDS / "figures"
+        _write(marks / xxh3_128_hexdigest(content), b"")
+        return self._store_beside(FIGURES, lambda p: (marks / file_digest(p)).exists(), content)
+
+    def _store_beside(self, name: str, is_own: Callable[[Path], bool], content: bytes) -> Path:
+        _write(path := self._free_path(name, is_own), content)
+        if path.name != name:
+            log.warning("%s may hold your own changes, so it is kept.", self._folder / name)
+        return path
+
+    def _free_path(self, name: str, is_own: Callable[[Path], bool]) -> Path:
         taken = {str(result).casefold() for result in self.results.values()}
-        names = numbered_names(self._folder / INDEX)
-        return next(n for n in names if str(n).casefold() not in taken and _is_free_for_index(n))
+        paths = (p for p in numbered_names(self._folder / name) if str(p).casefold() not in taken)
+        return next(
+            path for path in paths if not path.exists() or (path.is_file() and is_own(path))
+        )
 
     def _is_foreign(self, result: Path) -> bool:
         """Whether something is there that is not as an earlier run left it."""
@@ -126,11 +136,13 @@ class ResultFolder:
         if not result.exists():
             return
         record = self._record(result)
-        if record and not (change := self._change(file, record)):
-            self.finished.add(file)
-            self.known[file] = Timeline(
-                file, record.segments, record.sample_rate, warning=record.warning
-            )
+        change = record and self._change(file, record)
+        if record and not change:
+            if record.timeline:
+                self.finished[file] = record.presentation
+                self.known[file] = record.timeline.timeline(file)
+            elif self._is_foreign(result):
+                self._edited.add(file)
         elif self._is_foreign(result):
             self.known[file] = _kept(file, result)
         elif not overwrite:
@@ -138,31 +150,33 @@ class ResultFolder:
                 f"{result} was made {change}. Choose another --out, or pass --overwrite."
             )
 
-    def _change(self, file: str, record: Record) -> str | None:
-        if record.settings != self._settings[file]:
+    def _change(self, file: str, record: ResultRecord) -> str | None:
+        # What version 0.1 made has no levels, and is made again whatever its settings were.
+        if record.timeline and record.settings != self._settings[file]:
             return "with another model or other settings, or from another path"
-        try:
-            same = record.audio_stamp == self._stamps[file] or record.audio_digest == file_digest(
-                file
-            )
-        except AudioError:
-            same = False
-        return None if same else "before its recording changed"
+        with suppress(AudioError):
+            if record.audio_stamp == self._stamps[file] or record.audio_digest == file_digest(file):
+                return None
+        return "before its recording changed"
 
-    def _settings_digest(self, file: str, clock: str) -> str:
-        job = self._job
-        settings = job.model.identity, job.hop, job.scene_seconds, job.channel, self._version
-        return xxh3_128_hexdigest(f"{settings} {clock} {os.path.abspath(file)!a}".encode())
-
-    def _record(self, result: Path) -> Record | None:
+    def _record(self, result: Path) -> ResultRecord | None:
         try:
-            return Record.model_validate_json(self._record_path(result).read_bytes())
+            return ResultRecord.model_validate_json(self._record_path(result).read_bytes())
         except (OSError, ValueError):
             return None
 
     def _record_path(self, result: Path) -> Path:
         name = xxh3_128_hexdigest(os.fsencode(result.relative_to(self._folder)))
         return self._folder / RECORDS / f"{name}.json"
+
+
+def _digest(*parts: object) -> str:
+    return xxh3_128_hexdigest(ascii(parts).encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    with new_file(path, overwrite=True) as draft:
+        draft.write_bytes(content)
 
 
 def _kept(file: str, result: Path) -> Timeline:
@@ -175,18 +189,16 @@ def _checksum_line(page: bytes) -> bytes:
     return f"<!-- checksum {xxh3_128_hexdigest(page)} -->\n".encode()
 
 
-def _is_free_for_index(path: Path) -> bool:
-    if not path.is_file():
-        return not path.exists()
+def _is_own_index(path: Path) -> bool:
     content, length = path.read_bytes(), len(_checksum_line(b""))
     return content[-length:] == _checksum_line(content[:-length])
 
 
 def _result_names(files: Sequence[str], ending: str) -> list[str]:
     """In the recordings' own subfolders. `a.wav` beside `a.flac` keeps its ending."""
-    below = [Path(name) for name in below_one_folder(files)[1]]
+    below = [Path(name) for name in public_names(files)[1]]
     stems = [str(path.with_suffix("")) for path in below]
-    uses = Counter(stem.casefold() for stem in [*stems, Path(INDEX).stem])
+    uses = Counter(stem.casefold() for stem in [*stems, Path(INDEX).stem, Path(FIGURES).stem])
     return [
         (stem if uses[stem.casefold()] == 1 else str(path)) + ending
         for stem, path in zip(stems, below, strict=True)

@@ -4,7 +4,7 @@ function csvText(columns, rows) {
   // The rule of `protect_cell`: a spreadsheet must not take a name for a formula.
   const protect = (text) => (/^'*[=+\-@\t\r]/.test(text) ? `'${text}` : text);
   const quote = (text) => (/[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
-  const cell = (column, text) => (column.endsWith("_db") ? text : protect(text));
+  const cell = (column, text) => (column.endsWith("_db") && /^-[\d.]+$/.test(text) ? text : protect(text));
   const lines = rows.map((row) => columns.map((column) => quote(cell(column, row[column] ?? ""))));
   // Without the byte order mark, Excel garbles accents.
   return `\ufeff${[columns, ...lines].map((cells) => cells.join(",")).join("\n")}\n`;
