@@ -1,6 +1,6 @@
 """What the pages' scripts ask of the project. Each action gives back what to show next."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from math import isfinite
 from typing import Any, Literal
 
@@ -38,10 +38,8 @@ class Call(BaseModel):
 class Actions:
     """Each public method but `run` is an action."""
 
-    def __init__(
-        self, project: Project, names: Mapping[str, str], clock: Callable[[str, float], str]
-    ) -> None:
-        self._project, self._names, self._clock = project, names, clock
+    def __init__(self, project: Project, clock: Callable[[str, float], str]) -> None:
+        self._project, self._names, self._clock = project, project.recordings.names, clock
 
     def run(self, name: str, values: object) -> Reply:
         if name.startswith("_") or name == "run" or name not in vars(Actions):
@@ -68,11 +66,12 @@ class Actions:
     def progress(self, call: Call) -> Reply:
         project = self._project
         progress, last = project.progress(), project.answers.last_change()
+        check = progress.spot_check
         return {
             "progress": {
                 **progress._asdict(),
                 "scenes": [scene._asdict() for scene in progress.scenes],
-                "spot_check": progress.spot_check and progress.spot_check._asdict(),
+                "spot_check": check and {**check._asdict(), "interval": check.interval},
                 "palette": project.scenes,
                 "undoable": last and last.action,
                 "notices": self._notices(),

@@ -14,6 +14,8 @@ from soundscene.app.pages import Pages
 from soundscene.app.sound import picture_response, sound_response
 from soundscene.errors import SoundsceneError
 from soundscene.project import Project
+from soundscene.timeline.clock import parse_zone
+from soundscene.workflows.timelines import FullScale
 
 HOST = "127.0.0.1"
 THREADS = 12  # A browser keeps six connections open, and a paused sound holds one.
@@ -33,10 +35,11 @@ def serve(
     *,
     port: int = 0,
     browser: bool = True,
-    full_scale_db: object = None,
+    full_scale_db: FullScale | None = None,
     timezone: str | None = None,
 ) -> None:
     """Until Ctrl-C. The port is taken first, so that one in use starts no project."""
+    parse_zone(timezone)
     app, token = Flask(__name__, static_folder=None), secrets.token_urlsafe(24)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST_BYTES
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
@@ -49,8 +52,9 @@ def serve(
             f"Cannot listen on port {port}: {error.strerror}. Choose another --port, or none."
         ) from error
     with open_project() as project:
+        pages = Pages(project, token, full_scale_db, timezone)
         _guard(app, int(server.effective_port), token)
-        _route(app, project, Pages(project, token, full_scale_db, timezone))
+        _route(app, project, pages)
         announce(address := f"http://{HOST}:{server.effective_port}/?token={token}")
         if browser:
             webbrowser.open(address)
@@ -74,23 +78,23 @@ def _guard(app: Flask, port: int, token: str) -> None:
         response.headers.update(HEADERS)
         return response
 
-    @app.errorhandler(SoundsceneError)
     @app.errorhandler(HTTPException)
-    def explain(error: Exception) -> tuple[Response, int]:
-        is_http = isinstance(error, HTTPException)
-        status, cause = (error.code or 500, error.description) if is_http else (400, str(error))  # type: ignore[attr-defined]
-        if request.method == "POST":
-            return jsonify(error=cause), status
-        return Response(cause, mimetype="text/plain"), status
+    def refuse(error: HTTPException) -> tuple[Response, int]:
+        text = Response(error.description, mimetype="text/plain")
+        return jsonify(error=error.description) if request.method == "POST" else text, error.code or 500
 
 
 def _route(app: Flask, project: Project, pages: Pages) -> None:
     """A recording is named by its digest, so no request can name another file."""
-    actions = Actions(project, pages.names, pages.clock)
+    actions = Actions(project, pages.clock)
     app.add_url_rule("/", "label", pages.label)
     app.add_url_rule("/recordings", "recordings", pages.recordings)
     app.add_url_rule("/recording/<digest>", "recording", pages.recording)
     app.add_url_rule("/report", "report", pages.report)
+
+    @app.errorhandler(SoundsceneError)
+    def explain(error: SoundsceneError) -> tuple[Response | str, int]:
+        return jsonify(error=str(error)) if request.method == "POST" else pages.message(str(error)), 400
 
     @app.get("/sound/<digest>")
     def sound(digest: str) -> Response:

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import soundscene
-from soundscene.cli import data, demo, deploying, evaluating, predicting, timelines, training
+from soundscene.cli import data, demo, deploying, evaluating, labelling, predicting, timelines, training
 from soundscene.errors import SoundsceneError, UsageError
 
 INTERRUPTED = 130
@@ -25,6 +25,7 @@ for command in (
     training.systems,
     data.fetch,
     data.check,
+    labelling.label,
     training.train,
     predicting.predict,
     predicting.embed,

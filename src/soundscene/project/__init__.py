@@ -1,6 +1,6 @@
 """A labelling project: recordings as vectors, a person's answers, and the head fitted to them."""
 
 from soundscene.project.project import Project, open_project
-from soundscene.project.results import Progress, Question, SceneProgress, SpotCheck
+from soundscene.project.questions import Question
 
-__all__ = ["Progress", "Project", "Question", "SceneProgress", "SpotCheck", "open_project"]
+__all__ = ["Project", "Question", "open_project"]

@@ -32,6 +32,7 @@ class Layout:
 
     def __init__(self, encoders: Sequence[Encoder]) -> None:
         self.encoders, self.blocks = encoders, blocks_of(encoders)
+        self.tag_names = next((each.tag_names for each in encoders if each.tag_names), ())
         names = [name for encoder in encoders for name in ("", *encoder.parts)]
         widths = [width for encoder in encoders for width in encoder.widths]
         self.part_of = np.repeat(names, widths)
@@ -136,6 +137,10 @@ class Corpus:
         for number, digest in enumerate(self.digests.tolist()):
             numbers[digest].append(number)
         return {digest.decode(): np.array(each) for digest, each in numbers.items()}
+
+    @cached_property
+    def seconds(self) -> float:
+        return float(self.end[[windows[-1] for windows in self.by_recording.values()]].sum())
 
     @cached_property
     def lengths(self) -> np.ndarray:

@@ -4,54 +4,64 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from soundscene.audio import Window, cut_windows, file_digest, find_audio, open_audio
-from soundscene.cache import cache_key
+from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio.identity import name_of
 from soundscene.errors import AudioError
 from soundscene.features import make_inputs
-from soundscene.files import relative_path
 from soundscene.parallel import ordered_map
 from soundscene.project.corpus import POOL, Corpus, Layout
+from soundscene.project.recordings import Recordings
 from soundscene.project.store import Finished, KnownFile, Store, StoredWindow
+from soundscene.timeline.outline import Outline
 
 log = logging.getLogger(__name__)
 
 WINDOW_SECONDS = 10.0
-VECTORS_FOLDER = "vectors"
 SECONDS_BETWEEN_WRITES = 0.5
 WINDOWS_FOR_A_SECOND_OF_REST = 5000  # Growing the corpus copies it.
 # The pool is drawn anew when the windows have grown by so much: under way, and at the end.
 GROWTH, LAST_GROWTH = 1.6, 1.1
 
-Done = KnownFile | tuple[StoredWindow, np.ndarray] | tuple[Finished, np.ndarray | None]
+
+class Embedded(NamedTuple):
+    window: StoredWindow
+    vector: np.ndarray
+
+
+class Ended(NamedTuple):
+    recording: Finished | None  # None for a file that is a copy, or cannot even be opened
+    outline: bytes = b""
+
+
+class Sound(NamedTuple):
+    digest: str
+    window: Window
+
+
+Done = KnownFile | Embedded | Ended
 
 
 class Embedder:
-    """`paths`, `finished` and `corpus` are replaced whole, so other threads may read them."""
+    """`finished` and `corpus` are replaced whole, so other threads may read them."""
 
-    def __init__(self, folder: Path, audio: Sequence[str], layout: Layout, threads: int) -> None:
-        self._folder, self.layout, self._threads = folder, layout, threads
-        name = cache_key(*layout.encoders)[:12]
-        self.store = Store(folder / VECTORS_FOLDER / f"{name}.sqlite")
-        self._snapshot = self.store.path.with_suffix(".npz")
-        self.missing = [path for path in audio if not os.path.exists(path)]
-        self.files = list(dict.fromkeys(map(str, find_audio(filter(os.path.exists, audio)).files)))
-        self.digests: dict[str, str] = {}  # by path
-        self.errors: dict[str, str] = {}  # by path
-        self._identify()
-        self.paths: dict[str, str] = {}  # by digest
-        self.finished = self.store.finished()
-        self.corpus = Corpus.load(self._snapshot, self.store)
-        self._saved = self.corpus
-        self.waiting = [f for f in self.files if not self._is_done(f)]
-        self.left = len(self.waiting)
+    def __init__(self, store: Store, recordings: Recordings, layout: Layout, threads: int) -> None:
+        self.store, self.layout = store, layout
+        self._recordings, self._threads = recordings, threads
+        self._snapshot = store.path.with_suffix(".npz")
+        self.finished = store.finished()
+        self.corpus = self._saved = Corpus.load(self._snapshot, store)
+        self._done = {digest for digest, each in self.finished.items() if not each.error}
+        digests = recordings.digests
+        self._waiting = [file for file in recordings.files if digests.get(file) not in self._done]
+        self.left = len(self._waiting)
         self.ready, self._stop = threading.Event(), threading.Event()
-        self._publish(last=not self.waiting)
+        self._publish(last=not self.left)
 
     def run(
         self, published: Callable[[], None], advance: Callable[[], None] = lambda: None
@@ -62,8 +72,8 @@ class Embedder:
         try:
             for done in ordered_map(self._encode, self._work(), threads=self._threads):
                 batch.append(done)
-                if isinstance(done[0], Finished):
-                    self.left -= 1
+                if isinstance(done, Ended):
+                    self.left = max(self.left - 1, 1)  # The last counts until it can be asked about.
                     advance()
                 if (now := time.monotonic()) - written > SECONDS_BETWEEN_WRITES:
                     self._write(batch)
@@ -77,78 +87,60 @@ class Embedder:
                 self._publish(last=True)
                 published()
         finally:
+            self.left = 0
             self.ready.set()
 
     def stop(self) -> None:
         self._stop.set()
 
-    def _identify(self) -> None:
-        """A file of the same path, size and time need not be read again."""
-        known = {file.path: file for file in self.store.files()}
-        for path, name in self._names(self.files):
-            if (file := known.get(name)) and file[1:3] == _size_and_time(path):
-                self.digests[path] = file.digest
-
-    def _names(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        folders: dict[str, str] = {}
-        for path in paths:
-            folder, name = os.path.split(path)
-            if folder not in folders:
-                folders[folder] = relative_path(folder, self._folder)
-            yield path, os.fsencode(f"{folders[folder]}/{name}")
-
-    def _is_done(self, path: str) -> bool:
-        finished = self.finished.get(self.digests.get(path, ""))
-        return bool(finished and not finished.error)
-
-    def _work(self) -> Iterator[Done | tuple[str, Window]]:
+    def _work(self) -> Iterator[Done | Sound]:
         # In no order of time or place, so that the first questions already cover them all.
-        shuffled = sorted(self._names(self.waiting), key=lambda pair: xxh3_64_intdigest(pair[1]))
-        begun = {digest for digest, each in self.finished.items() if not each.error}
-        for path, name in shuffled:
-            digest = ""
+        for path in sorted(self._waiting, key=lambda path: xxh3_64_intdigest(os.fsencode(path))):
+            file = None
             try:
-                before = _size_and_time(path)
-                self.digests[path] = digest = self.digests.get(path) or file_digest(path)
-                yield KnownFile(name, *before, digest)
-                if digest in begun:
-                    yield Finished(""), None
+                yield (file := self._recordings.identify(path))
+                if file.digest in self._done:
+                    yield Ended(None)
                     continue
-                begun.add(digest)
-                yield from self._windows(path, digest)
+                yield from self._windows(path, file.digest)
+                self._done.add(file.digest)
             except AudioError as error:
                 log.warning("Skipped: %s", error)
-                self.errors[path] = str(error)
-                yield Finished(digest, error=str(error)), None
+                self._recordings.errors[path] = str(error)
+                yield Ended(file and Finished(file.digest, error=name_of(str(error))))
             if self._stop.is_set():
                 return
 
-    def _windows(self, path: str, digest: str) -> Iterator[Done | tuple[str, Window]]:
+    def _windows(self, path: str, digest: str) -> Iterator[Ended | Sound]:
         with open_audio(path) as recording:
+            rate = recording.sample_rate
+            outline = Outline(rate)
             for window in cut_windows(recording, WINDOW_SECONDS):
                 if self._stop.is_set():
                     return
-                yield digest, window
-            rate = recording.sample_rate
-            if recording.warning:
-                log.warning("%s", recording.warning)
-            yield Finished(digest, recording.frames / rate, rate, recording.warning), None
+                outline.add(window)
+                yield Sound(digest, window)
+            if warning := recording.warning:
+                log.warning("%s", warning)
+                warning = warning.replace(recording.name, os.path.basename(recording.name))
+            finished = Finished(digest, recording.frames / rate, rate, recording.has_gaps, warning)
+            yield Ended(finished, outline.to_bytes())
 
-    def _encode(self, work: Done | tuple[str, Window]) -> Done:
-        if not isinstance(window := work[1], Window):
-            return work  # type: ignore[return-value]
-        encoders = self.layout.encoders
+    def _encode(self, work: Done | Sound) -> Done:
+        if not isinstance(work, Sound):
+            return work
+        (digest, window), encoders = work, self.layout.encoders
         [inputs] = make_inputs(window, (kind for each in encoders for kind in each.inputs.values()))
         vector = np.concatenate([encoder(inputs) for encoder in encoders])
         silent = window.silent or not np.isfinite(vector).all()
-        stored = StoredWindow(str(work[0]), window.start, window.end, window.level_db, silent)
-        return stored, np.nan_to_num(vector, posinf=0, neginf=0)
+        stored = StoredWindow(digest, window.start, window.end, window.level_db, silent)
+        return Embedded(stored, np.nan_to_num(vector, posinf=0, neginf=0))
 
     def _write(self, batch: list[Done]) -> None:
         self.store.add(
             [done for done in batch if isinstance(done, KnownFile)],
-            [done for done in batch if isinstance(done[0], StoredWindow)],  # type: ignore[misc]
-            [done for done in batch if isinstance(done[0], Finished) and done[0].digest],  # type: ignore[misc]
+            [done for done in batch if isinstance(done, Embedded)],
+            [(d.recording, d.outline) for d in batch if isinstance(d, Ended) and d.recording],
         )
         batch.clear()
 
@@ -161,8 +153,7 @@ class Embedder:
             corpus = Corpus.build(self.store, self.layout)
         else:
             corpus = corpus.grown(self.store, self.layout)
-        known = self.digests.copy()
-        self.paths = {known[path]: path for path in reversed(self.files) if path in known}
+        self._recordings.publish()
         self.corpus, self.finished = corpus, finished
         if (
             corpus
@@ -173,11 +164,3 @@ class Embedder:
             self._saved = corpus
         if corpus:
             self.ready.set()
-
-
-def _size_and_time(path: str) -> tuple[int, int]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return -1, -1
-    return status.st_size, status.st_mtime_ns

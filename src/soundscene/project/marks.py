@@ -4,7 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-SHORTEST_SECONDS = 0.5  # Less cannot be trained on.
+from soundscene.audio import MIN_SECONDS
+from soundscene.datasets.labels import label_key
+from soundscene.errors import UsageError
+
+LONGEST_NAME = 80
 TOUCH_SECONDS = 0.01
 
 Verdict = Literal["", "right", "wrong"]
@@ -41,7 +45,7 @@ def without(marks: Iterable[Mark], span: Mark) -> list[Mark]:
             kept.append(mark)
             continue
         pieces = mark._replace(end=span.start), mark._replace(start=span.end)
-        left = [piece for piece in pieces if piece.end - piece.start >= SHORTEST_SECONDS]
+        left = [piece for piece in pieces if piece.end - piece.start >= MIN_SECONDS]
         kept += [*left[:1], *(piece._replace(spot_check="") for piece in left[1:])]
     return kept
 
@@ -55,6 +59,16 @@ def with_mark(marks: Sequence[Mark], new: Mark) -> list[Mark]:
             kept = span._replace(spot_check=old.spot_check or new.spot_check, notes=old.notes)
             pieces = [*without(pieces, span), kept]
     return [*without(marks, new), *sorted(pieces, key=lambda piece: piece.start)]
+
+
+def checked_name(scene: str) -> str:
+    name = " ".join(scene.split()) if isinstance(scene, str) else ""
+    if not label_key(name) or len(name) > LONGEST_NAME or name[0] in "[{" or "\0" in name:
+        raise UsageError(
+            f"{scene!r:.100} cannot name a scene. Give a word or a few, of up to {LONGEST_NAME} "
+            "characters, with no bracket first."
+        )
+    return name
 
 
 def seconds_text(seconds: float) -> str:

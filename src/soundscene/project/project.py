@@ -4,21 +4,22 @@ import logging
 import math
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from soundscene.audio import first_window
+from soundscene.audio import MIN_SECONDS
+from soundscene.audio.windows import OVERRUN_SECONDS
+from soundscene.cache import cache_key
+from soundscene.datasets import SpotCheck, remember_recording
 from soundscene.datasets.labels import label_key, translation
 from soundscene.encoders import TAGS, load_encoder
 from soundscene.errors import AudioError, SoundsceneError, UsageError, suggestion
-from soundscene.examples import evenly
-from soundscene.files import PathLike, relative_path
+from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, load
-from soundscene.model.fusion import soften
 from soundscene.model.tags import strongest
 from soundscene.parallel import thread_count
 from soundscene.progress import progress
@@ -27,19 +28,20 @@ from soundscene.project.embedding import Embedder
 from soundscene.project.folder import open_folder
 from soundscene.project.history import Answers, Change
 from soundscene.project.learner import Learner
-from soundscene.project.marks import SHORTEST_SECONDS, Mark, Verdict, with_mark, without
-from soundscene.project.results import Progress, Question, SceneProgress, SpotCheck
+from soundscene.project.marks import Mark, Verdict, checked_name, with_mark, without
+from soundscene.project.progress import Progress, scene_progress
+from soundscene.project.questions import Question, likely_names
+from soundscene.project.recordings import Recordings
 from soundscene.project.saving import as_model
 from soundscene.project.search import least_like, most_like
+from soundscene.project.store import Store
 from soundscene.systems import HeadSystem
 from soundscene.training.heads.default import default_head
 
 log = logging.getLogger(__name__)
 
+VECTORS_FOLDER = "vectors"
 TAGS_SHOWN = 5
-LONGEST_NAME = 80
-ANSWERS_THAT_EQUAL_A_MODEL = 10  # Its first guesses then have half the say in the suggestions.
-OVERRUN_SECONDS = 0.5
 
 Span = tuple[PathLike, float, float]
 
@@ -76,29 +78,32 @@ class Project:
         guesser: Model | None,
         threads: int,
     ) -> None:
-        self.folder, self.system, self.guesser = folder, system, guesser
-        self._layout = Layout([load_encoder(name) for name in system.head.encoders])
-        self.embedder = Embedder(folder, audio, self._layout, threads)
-        self.answers = Answers(folder, self._located)
+        self.folder, self.system, self.guesser, self.threads = folder, system, guesser, threads
+        layout = Layout([load_encoder(name) for name in system.head.encoders])
+        store = Store(folder / VECTORS_FOLDER / f"{cache_key(*layout.encoders)[:12]}.sqlite")
+        self.recordings = Recordings(folder, audio, store.files())
+        self.embedder = Embedder(store, self.recordings, layout, threads)
+        self.answers = Answers(folder, self.recordings.located)
         self.failure: str | None = None  # why embedding in the background stopped
         self._thread: threading.Thread | None = None
         self._learner: Learner | None = None
         self._present: tuple[object, object, np.ndarray] = None, None, np.empty(0)
+        self._remembered: set[str] = set()
         self._lock, self._rng = threading.RLock(), np.random.default_rng()
-        self.answers.relocate()
-        for path in self.embedder.missing:
+        self._relocate()
+        for path in self.recordings.missing:
             log.warning("%s is not there. Its labels still count; name its new place.", path)
 
     def embed(self, *, wait: bool) -> None:
         embedder = self.embedder
         if wait or not embedder.left:
             with progress("Embedding", embedder.left, shown=embedder.left > 0) as advance:
-                embedder.run(self.answers.relocate, advance)
+                embedder.run(self._relocate, advance)
             return
 
         def work() -> None:
             try:
-                embedder.run(self.answers.relocate)
+                embedder.run(self._relocate)
             except SoundsceneError as error:
                 log.warning("%s", error)
                 self.failure = str(error)
@@ -120,7 +125,7 @@ class Project:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Project of {len(self.embedder.files)} recordings, in {self.folder}>"
+        return f"<Project of {len(self.recordings.files)} recordings, in {self.folder}>"
 
     def next_question(self) -> Question | None:
         """The stretch whose label would teach most; None when none is left."""
@@ -159,21 +164,23 @@ class Project:
 
     def label(
         self, file: PathLike, start: float, end: float, scene: str, *, spot_check: bool = False
-    ) -> None:
-        """Say what a stretch is, in place of all that was said of it. It is on disk on return."""
-        mark = self._span(file, start, end)._replace(label=self.spelling(scene))
-        if spot_check:
-            mark = mark._replace(spot_check=self._verdict(mark))
-        self.mark([mark])
+    ) -> Verdict:
+        """Say what a stretch is, in place of all that was said of it. It is on disk on return.
 
-    def label_all(self, spans: Iterable[Span], scene: str) -> None:
-        """As one action, which one `undo` takes back."""
-        scene = self.spelling(scene)
-        self.mark([self._span(*span)._replace(label=scene) for span in spans])
+        In a spot check, returns whether the model had it `right` or `wrong`.
+        """
+        mark = self._said((file, start, end), checked_name(scene))
+        verdict = self._verdict(mark) if spot_check else ""
+        self._mark([mark._replace(spot_check=verdict)])
+        return verdict
+
+    def label_all(self, spans: Iterable[Span], scene: str | None) -> None:
+        """As one action, which one `undo` takes back. A scene of None skips them."""
+        self._mark([self._said(span, scene, "unsure") for span in spans])
 
     def skip(self, file: PathLike, start: float, end: float) -> None:
         """Mixed or unsure: it is neither learnt from nor asked again."""
-        self.mark([self._span(file, start, end)._replace(status="unsure")])
+        self.label_all([(file, start, end)], None)
 
     def correct(
         self,
@@ -182,37 +189,20 @@ class Project:
         labelled: Iterable[tuple[float, float, str | None]],
     ) -> None:
         """One edit of a timeline. A label of None says that the span has no scene."""
-        marks = [
-            self._span(file, start, end)._replace(label=self.spelling(scene))
-            if scene is not None
-            else self._span(file, start, end)._replace(status="silent")
-            for start, end, scene in labelled
-        ]
-        self.mark(marks, cleared=[self._span(file, *span) for span in cleared])
+        marks = [self._said((file, start, end), scene, "silent") for start, end, scene in labelled]
+        self._mark(marks, [self._span(file, *span, shortest=0) for span in cleared])
 
-    def mark(self, marks: Sequence[Mark], *, cleared: Sequence[Mark] = ()) -> None:
-        def edit(now: Sequence[Mark]) -> Sequence[Mark]:
-            for span in cleared:
-                for gap in _uncovered(span, marks):
-                    now = without(now, gap)
-            for mark in marks:
-                now = with_mark(now, mark)
-            return now
-
-        names = " and ".join(dict.fromkeys(mark.label or mark.status for mark in marks))
-        what = "a stretch" if len(marks) == 1 else f"{len(marks)} stretches"
-        self.answers.change(f"{what} as {names}" if marks else "clearing a label", edit)
-
-    def rename(self, scene: str, name: str) -> None:
-        """If `name` is another scene's, the two are merged."""
+    def rename(self, scene: str, name: str) -> str:
+        """If `name` is another scene's, the two are merged. Returns it as it is spelled now."""
         scene = self._known(scene)
         same = label_key(name) == label_key(scene)
-        name = _checked_name(name) if same else self.spelling(name)
+        name = checked_name(name) if same else self.spelling(name)
         merges = not same and name in self.scenes
         self.answers.change(
             f"merging {scene} into {name}" if merges else f"renaming {scene} to {name}",
             lambda now: [m._replace(label=name) if m.label == scene else m for m in now],
         )
+        return name
 
     def remove(self, scene: str) -> None:
         """Take back every answer that named it."""
@@ -231,31 +221,32 @@ class Project:
 
     @property
     def scenes(self) -> list[str]:
-        return sorted({mark.label for mark in self.answers.marks() if mark.reviewed and mark.label})
+        """In the order in which they were first named."""
+        return list(dict.fromkeys(m.label for m in self.answers.marks() if m.reviewed and m.label))
 
     @property
     def spot_check(self) -> SpotCheck | None:
         verdicts = Counter(mark.spot_check for mark in self.answers.marks() if mark.reviewed)
-        right, checked = verdicts["right"], verdicts["right"] + verdicts["wrong"]
-        return SpotCheck(right, checked, *wilson_interval(right, checked)) if checked else None
+        total = verdicts["right"] + verdicts["wrong"]
+        return SpotCheck(verdicts["right"], total) if total else None
+
+    def reviewed_spans(self) -> dict[str, list[tuple[float, float, str | None]]]:
+        """By the recording's digest. A label of None says that the span has no scene."""
+        spans = defaultdict(list)
+        for mark in self.answers.marks():
+            if mark.reviewed and mark.status != "unsure":
+                spans[mark.digest].append((mark.start, mark.end, mark.label or None))
+        return dict(spans)
 
     def progress(self) -> Progress:
         """At once, even before the first recording is embedded."""
-        marks, embedder = self.answers.marks(), self.embedder
-        answers = Counter(mark.label for mark in marks if mark.reviewed and mark.label)
-        shares: dict[str, tuple[float, float]] = {}
-        seconds = 0.0
-        if embedder.corpus:
-            learner = self.learner()
-            corpus = learner.corpus
-            seconds = sum(corpus.end[windows[-1]] for windows in corpus.by_recording.values())
-            shares = _shares(learner) if len(learner.classes) > 1 else {}
+        marks, learner = self.answers.marks(), self.learner() if self.embedder.corpus else None
         return Progress(
-            [SceneProgress(s, answers[s], *shares.get(s, (0, 0))) for s in sorted(answers)],
+            scene_progress(marks, learner),
             sum(mark.reviewed for mark in marks),
-            len(embedder.files),
-            embedder.left,
-            float(seconds),
+            len(self.recordings.files),
+            self.embedder.left,
+            learner.corpus.seconds if learner else 0.0,
             self.spot_check,
         )
 
@@ -270,7 +261,7 @@ class Project:
             )
         if lost := sorted(set(self.scenes) - set(learner.classes)):
             log.warning("Left out %s: no window with sound has that label.", ", ".join(lost))
-        model = as_model(learner, self.system, self._layout, embedder.store, embedder.paths)
+        model = as_model(learner, self.system, embedder.layout, embedder.store, self.recordings.paths)
         return model.save(out, overwrite=overwrite)
 
     def learner(self) -> Learner:
@@ -279,7 +270,7 @@ class Project:
         with self._lock:
             corpus, marks, last = self.embedder.corpus, self.answers.marks(), self._learner
             if corpus is None:
-                cause = self.failure or next(iter(self.embedder.errors.values()), "")
+                cause = self.failure or next(iter(self.recordings.errors.values()), "")
                 raise AudioError(f"None of the project's recordings has sound. {cause}".strip())
             if not (last and last.corpus is corpus and last.marks is marks):
                 self._learner = last = Learner(corpus, marks)
@@ -287,57 +278,53 @@ class Project:
 
     def spelling(self, scene: str) -> str:
         """As the project, or else the model of the first guesses, already spells it."""
-        scene = _checked_name(scene)
-        known = [*(self.guesser.classes if self.guesser else ()), *self.scenes]
-        own = translation([scene], self.scenes)[scene]
-        return own if own in self.scenes else translation([scene], known)[scene]
+        scene = checked_name(scene)
+        if (own := translation([scene], scenes := self.scenes)[scene]) in scenes or not self.guesser:
+            return own
+        return translation([scene], self.guesser.classes)[scene]
 
-    def digest_of(self, file: PathLike) -> str:
-        digests, path = self.embedder.digests, os.path.abspath(file)
-        folder, name = os.path.split(path)
-        for each in (path, os.path.join(os.path.realpath(folder), name), os.path.realpath(path)):
-            if each in digests:
-                return digests[each]
-        raise UsageError(
-            f"{file} is not among the project's recordings, or is not embedded yet. "
-            "Open the project with it."
-        )
+    def _mark(self, marks: Sequence[Mark], cleared: Sequence[Mark] = ()) -> None:
+        def edit(now: Sequence[Mark]) -> Sequence[Mark]:
+            gaps = list(cleared)
+            for mark in marks:
+                gaps, now = without(gaps, mark), with_mark(now, mark)
+            for gap in gaps:
+                now = without(now, gap)
+            return now
 
-    def _span(self, file: PathLike, start: float, end: float) -> Mark:
-        digest = self.digest_of(file)
+        names = " and ".join(dict.fromkeys(mark.label or mark.status for mark in marks))
+        what = "a stretch" if len(marks) == 1 else f"{len(marks)} stretches"
+        self.answers.change(f"marking {what} as {names}" if marks else "clearing a label", edit)
+        self._remember(marks)
+
+    def _relocate(self) -> None:
+        self.answers.relocate()
+        self._remember(self.answers.marks())
+
+    def _remember(self, marks: Iterable[Mark]) -> None:
+        """So that `train` finds a recording whose path the table must not show."""
+        for digest in {mark.digest for mark in marks} - self._remembered:
+            if path := self.recordings.paths.get(digest):
+                remember_recording(path, digest)
+                self._remembered.add(digest)
+
+    def _said(self, span: Span, scene: str | None, otherwise: str = "") -> Mark:
+        if scene is None:
+            return self._span(*span)._replace(status=otherwise)
+        return self._span(*span)._replace(label=self.spelling(scene))
+
+    def _span(self, file: PathLike, start: float, end: float, shortest: float = MIN_SECONDS) -> Mark:
+        digest = self.recordings.digest_of(file)
         finished = self.embedder.finished.get(digest)
         seconds = finished.seconds if finished else math.inf
-        if (
-            not 0
-            <= start
-            <= end - SHORTEST_SECONDS + 1e-3
-            < seconds + OVERRUN_SECONDS - SHORTEST_SECONDS
-        ):
+        if not (0 <= start <= end - shortest + 2e-3 and end < seconds + OVERRUN_SECONDS):
             length = f", within its {seconds:g} s" if finished else ""
             raise UsageError(
                 f"{file} has no stretch from {start:g} s to {end:g} s. "
-                f"Give one of {SHORTEST_SECONDS} s or more{length}."
+                f"Give one of {MIN_SECONDS} s or more{length}."
             )
-        return self._located(
-            Mark(digest, os.path.basename(file), round(float(start), 3), round(float(end), 3))
-        )
-
-    def _located(self, mark: Mark) -> Mark:
-        """A row from a person's hand has only a path, and a recording may have been moved."""
-        embedder = self.embedder
-        if mark.digest not in embedder.paths and not _is_digest(mark.digest):
-            written = os.path.normpath(self.folder / mark.file)
-            ending = os.sep + os.path.normpath(mark.file)
-            alike = (
-                [written]
-                if written in embedder.digests
-                else [f for f in embedder.files if f.endswith(ending)]
-            )
-            mark = mark._replace(
-                digest=embedder.digests.get(alike[0], "") if len(alike) == 1 else ""
-            )
-        path = embedder.paths.get(mark.digest)
-        return mark._replace(file=relative_path(path, self.folder)) if path else mark
+        times = round(float(start), 3), round(float(end), 3)
+        return self.recordings.located(Mark(digest, os.path.basename(file), *times))
 
     def _known(self, scene: str) -> str:
         if (known := translation([scene], self.scenes)[scene]) not in self.scenes:
@@ -346,7 +333,7 @@ class Project:
 
     def _can_be_heard(self, corpus: Corpus) -> np.ndarray:
         """By window: whether its recording is where the project looks."""
-        paths = self.embedder.paths
+        paths = self.recordings.paths
         known, known_paths, present = self._present
         if known is not corpus or known_paths is not paths:
             present = np.isin(corpus.digests, np.array(list(paths), "S32"))
@@ -367,75 +354,11 @@ class Project:
         return "right" if learner.classes[said] == mark.label else "wrong"
 
     def _ask(self, learner: Learner, window: int) -> Question:
-        corpus, layout = learner.corpus, self._layout
-        digest, start, end = (
-            corpus.digest(window),
-            float(corpus.start[window]),
-            float(corpus.end[window]),
-        )
-        file = self.embedder.paths[digest]
-        scores = dict.fromkeys(self.scenes, 0.0)
-        if len(learner.classes) > 1:
-            scores |= zip(
-                learner.classes, learner.scores(np.array([window]))[0][0].tolist(), strict=True
-            )
-        if self.guesser:
-            share = 1 / (1 + learner.labelled.sum() / ANSWERS_THAT_EQUAL_A_MODEL)
-            scores = {name: (1 - share) * score for name, score in scores.items()}
-            names = translation(self.guesser.classes, scores)
-            for name, score in _guesses(self.guesser, file, start, end).items():
-                scores[names[name]] = scores.get(names[name], 0.0) + float(share * score)
-        names_of_tags = next((e.tag_names for e in layout.encoders if e.tag_names), ())
-        [vector] = self.embedder.store.vectors([window])
-        tags = (
-            strongest(names_of_tags, TAGS_SHOWN, vector[layout.part_of == TAGS] ** 4)
-            if names_of_tags
-            else {}
-        )
-        ranked = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
-        return Question(file, start, end, ranked, tags, float(corpus.level_db[window]), digest)
-
-
-def _guesses(model: Model, file: str, start: float, end: float) -> dict[str, float]:
-    try:
-        window = first_window(file, end - start, start=start, end=end)
-        return model.predict(window.samples, sample_rate=window.sample_rate).scores
-    except AudioError:  # It may need two channels, or the file may be gone.
-        return {}
-
-
-def _shares(learner: Learner) -> dict[str, tuple[float, float]]:
-    sounding = np.flatnonzero(~learner.corpus.silent)
-    scores = soften(learner.logits(np.array(evenly(sounding.tolist(), 5000))), 1.0)
-    best, sure = scores.argmax(axis=1), scores.max(axis=1) > 0.5
-    return {
-        name: (float(mine.mean()), float(sure[mine].sum() / max(mine.sum(), 1)))
-        for name, mine in zip(
-            learner.classes, best == np.arange(scores.shape[1])[:, None], strict=True
-        )
-    }
-
-
-def _uncovered(span: Mark, marks: Sequence[Mark]) -> list[Mark]:
-    left = [span]
-    for mark in marks:
-        left = without(left, mark)
-    return left
-
-
-def _checked_name(scene: str) -> str:
-    name = " ".join(scene.split()) if isinstance(scene, str) else ""
-    if not label_key(name) or len(name) > LONGEST_NAME or name[0] in "[{" or "\0" in name:
-        raise UsageError(
-            f"{scene!r:.100} cannot name a scene. Give a word or a few, of up to {LONGEST_NAME} "
-            "characters, with no bracket first."
-        )
-    return name
-
-
-def _is_digest(text: str) -> bool:
-    return len(text) == 32 and all(letter in "0123456789abcdef" for letter in text)
-
-
-def wilson_interval(right: int, checked: int) -> tuple[float, float]:
-    return 0.0, 1.0
+        corpus, layout, tags = learner.corpus, self.embedder.layout, {}
+        file = self.recordings.path_of(digest := corpus.digest(window))
+        if layout.tag_names:
+            [vector] = self.embedder.store.vectors([window])
+            tags = strongest(layout.tag_names, TAGS_SHOWN, vector[layout.part_of == TAGS] ** 4)
+        scores = likely_names(learner, window, file, self.scenes, self.guesser)
+        start, end, level_db = (float(a[window]) for a in (corpus.start, corpus.end, corpus.level_db))
+        return Question(file, start, end, scores, tags, level_db, digest)

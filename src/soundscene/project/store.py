@@ -1,6 +1,5 @@
 """The project's vectors, in one SQLite file. All of it can be made again from the recordings."""
 
-import io
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,8 +16,9 @@ WAIT_SECONDS = 60
 SCHEMA = """
 pragma page_size = 16384;
 create table if not exists files (path blob primary key, size, modified, digest);
-create table if not exists recordings (digest primary key, seconds, sample_rate, warning, error);
-create table if not exists levels (digest primary key, levels);
+create table if not exists recordings
+    (digest primary key, seconds, sample_rate, has_gaps, warning, error);
+create table if not exists outlines (digest primary key, outline);
 create table if not exists windows
     (id integer primary key, digest, start, end, level_db, silent, unique (digest, start));
 create table if not exists vectors (id integer primary key, vector);
@@ -38,6 +38,7 @@ class Finished(NamedTuple):
     digest: str
     seconds: float = 0.0
     sample_rate: int = 0
+    has_gaps: bool = False
     warning: str | None = None
     error: str | None = None
 
@@ -84,15 +85,14 @@ class Store:
             blobs = [self._db.execute(query, [int(n)]).fetchone()[0] for n in numbers]
         return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1)
 
-    def levels(self, digest: str) -> np.ndarray | None:
-        rows = self._rows("select levels from levels where digest = ?", digest)
-        return np.load(io.BytesIO(rows[0][0])) if rows else None
+    def outline(self, digest: str) -> bytes:
+        return self._rows("select outline from outlines where digest = ?", digest)[0][0]
 
     def add(
         self,
         files: Sequence[KnownFile],
         windows: Sequence[tuple[StoredWindow, np.ndarray]],
-        finished: Sequence[tuple[Finished, np.ndarray | None]],
+        finished: Sequence[tuple[Finished, bytes]],
     ) -> None:
         """All or none. A window that is there already stays as it is."""
         with self._reported(), self._db, closing(self._db.cursor()) as cursor:
@@ -106,12 +106,9 @@ class Store:
                 if cursor.rowcount:
                     row = cursor.lastrowid, vector.astype("<f4").tobytes()
                     cursor.execute("insert into vectors values (?, ?)", row)
-            for recording, levels in finished:
-                cursor.execute("replace into recordings values (?, ?, ?, ?, ?)", recording)
-                if levels is not None:
-                    np.save(content := io.BytesIO(), levels)
-                    row = recording.digest, content.getvalue()  # type: ignore[assignment]
-                    cursor.execute("replace into levels values (?, ?)", row)
+            for recording, outline in finished:
+                cursor.execute("replace into recordings values (?, ?, ?, ?, ?, ?)", recording)
+                cursor.execute("replace into outlines values (?, ?)", (recording.digest, outline))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._reported():

@@ -6,15 +6,15 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
 
 from soundscene.datasets import protect_cell, read_table
 from soundscene.datasets.cells import parse_yes
 from soundscene.datasets.clip_table import COLUMNS, file_names
 from soundscene.datasets.labels import respellings
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
+from soundscene.datasets.spot_check import parse_verdict
 from soundscene.files import new_file
-from soundscene.project.marks import Mark, Verdict, seconds_text
+from soundscene.project.marks import Mark, seconds_text
 
 HEADINGS = ("file", "start", "end", "label", "status", "reviewed", "spot_check", "digest")
 ROLES = {**{h: COLUMNS.get(h, (h,)) for h in HEADINGS}, **SPAN_COLUMNS}
@@ -40,7 +40,7 @@ def read_marks(path: Path) -> tuple[list[Mark], int | None]:
         labels,
         table.cells("status"),
         table.parsed("reviewed", parse_yes),
-        table.parsed("spot_check", _parse_verdict),
+        table.parsed("spot_check", parse_verdict),
         strict=True,
     )
     marks = [
@@ -52,7 +52,7 @@ def read_marks(path: Path) -> tuple[list[Mark], int | None]:
             spellings.get(label, label),
             "ok" if label else "silent" if status.casefold() == "silent" else "unsure",
             bool(reviewed),
-            verdict or "",
+            "" if verdict is None else "right" if verdict else "wrong",
             tuple((heading, cells[row]) for heading, cells in own if cells[row]),
         )
         for row, (digest, file, start, end, label, status, reviewed, verdict) in enumerate(rows)
@@ -72,9 +72,3 @@ def write_marks(path: Path, marks: Sequence[Mark], revision: int) -> None:
     with new_file(path, overwrite=True, durable=True) as draft:
         # Without the byte order mark, Excel garbles accents.
         draft.write_bytes(text.getvalue().encode("utf-8-sig", "backslashreplace"))
-
-
-def _parse_verdict(text: str) -> Verdict:
-    if text.casefold() not in ("right", "wrong"):
-        raise ValueError("is neither right nor wrong. Leave the cell empty.")
-    return cast(Verdict, text.casefold())

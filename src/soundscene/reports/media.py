@@ -1,4 +1,4 @@
-"""Spectrograms and sound as data URLs, to be carried inside a page."""
+"""Spectrograms and sound for a page, which may carry them inside as data URLs."""
 
 import io
 import struct
@@ -21,6 +21,10 @@ LISTENING_DB, MOST_GAIN_DB = -24, 45
 
 
 def png_url(picture: Picture) -> str:
+    return _data_url("image/png", png(picture))
+
+
+def png(picture: Picture) -> bytes:
     bands, columns = picture.shades.shape
     stops, shades = np.linspace(0, SHADES - 1, len(RAMP)), np.arange(SHADES)
     palette = np.stack([np.interp(shades, stops, colour) for colour in RAMP.T], axis=1)
@@ -32,12 +36,17 @@ def png_url(picture: Picture) -> str:
         b"IEND",
     )
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return _data_url("image/png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def listening_gain(level_db: float) -> float:
+    """The factor that turns quiet audio up. Loud audio stays as it is."""
+    return 10 ** (float(np.clip(LISTENING_DB - level_db, 0, MOST_GAIN_DB)) / 20)
 
 
 def mp3_url(blocks: Iterable[np.ndarray], sample_rate: int, level_db: float) -> str:
     """Mono MP3, which every browser plays. Audio at a low `level_db` is turned up."""
-    gain = 10 ** (float(np.clip(LISTENING_DB - level_db, 0, MOST_GAIN_DB)) / 20)
+    gain = listening_gain(level_db)
     content = io.BytesIO()
     with av.open(content, "w", format="mp3") as container:
         stream = container.add_stream("libmp3lame", MP3_RATE, {"compression_level": "7"})

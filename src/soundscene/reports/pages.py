@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from soundscene.files import PathLike
+from soundscene.model import Model
 from soundscene.reports.text import decimal, percent
 from soundscene.reports.timelines import clock_text, elapsed
 
@@ -30,6 +31,11 @@ def render(template: str, **values: Any) -> str:
 
 def colours_of(classes: Sequence[str]) -> dict[str, str]:
     return dict(zip(classes, cycle(COLOURS)))
+
+
+def model_text(model: Model) -> str:
+    name = model.folder.name.removesuffix(".toml") if model.folder else model.spec.system
+    return name if name == model.spec.system else f"“{name}” ({model.spec.system})"
 
 
 def link(target: PathLike, page: Path | None) -> str:

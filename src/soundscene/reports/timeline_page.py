@@ -1,21 +1,27 @@
 """One recording as a page on which to see, hear and correct its scenes."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from soundscene.audio import Channel, file_digest, open_audio, pick_channels
 from soundscene.audio.channels import heard_channels
 from soundscene.model import Model
+from soundscene.reports.links import SoundLink
 from soundscene.reports.media import mp3_url, png_url
-from soundscene.reports.pages import COLOURS, link, render
-from soundscene.reports.timelines import CSV_COLUMNS, iso_time
+from soundscene.reports.pages import COLOURS, link, model_text, render
+from soundscene.reports.timelines import CSV_COLUMNS, iso_time, level_unit
 from soundscene.timeline import Timeline
+from soundscene.timeline.levels import FRAME_SECONDS
 from soundscene.timeline.picture import Picture
+from soundscene.timeline.slices import decibels
 
 LONGEST_EMBEDDED_SECONDS = 600
 MARKED_HZ = (250, 1000, 2000, 4000, 8000)
+FRAMES_IN_A_STEP = 4  # of the levels from which the page works out those of a segment that is cut
 
 
 def timeline_page(
@@ -25,42 +31,83 @@ def timeline_page(
     *,
     index: Path | None = None,
     channel: Channel = None,
+    sound: bool = True,
+    audio: SoundLink | None = None,
 ) -> str:
-    """The timeline must be of a file, and have its detail. `page` is where this will be saved.
+    """The page that works from disk, to be saved as `page`.
 
-    A page with an `index` is one of many, and links to its audio however short that is.
+    One with an `index` is one of many, and links to its `audio` however short that is.
+    """
+    held = sound and index is None and timeline.seconds <= LONGEST_EMBEDDED_SECONDS
+    far = audio if audio and audio.script and not held else None
+    return review_page(
+        timeline,
+        model.classes,
+        model=f"model: {model_text(model)}",
+        sound=_sound(timeline, channel) if held else audio.url if audio and not far else None,
+        far=far,
+        index=index and link(index, page),
+    )
+
+
+def review_page(
+    timeline: Timeline,
+    classes: Sequence[str],
+    *,
+    model: str,
+    sound: str | None,
+    far: SoundLink | None = None,
+    index: str | None = None,
+    palette: Sequence[str] | None = None,
+    tabs: Sequence[tuple[str, str, bool]] = (),
+) -> str:
+    """The timeline must be of a file, and have its detail. With the app's `tabs`, edits go to it.
+
+    `classes` are in the order of the scores, and `palette` has the scenes in that of their colours.
     """
     detail, file = timeline.detail, Path(os.path.abspath(str(timeline.file)))
     assert detail
-    embedded = index is None and timeline.seconds <= LONGEST_EMBEDDED_SECONDS
     segments = [
-        {**segment._asdict(), "clock": iso_time(timeline.time_at(segment.start)), "scores": scores}
+        segment._asdict()
+        | {
+            "clock": iso_time(timeline.time_at(segment.start)),
+            "scores": scores,
+            "tags": list(segment.tags.items()),
+        }
         for segment, scores in zip(timeline, _rounded(detail.scores, 4), strict=True)
     ]
     data = {
-        "file": str(file),
+        "name": file.name,
         "stem": file.stem,
-        # Corrections belong to the sound, so a page made with a newer model still finds them.
-        "digest": file_digest(file),
+        "digest": timeline.digest or file_digest(file),
+        "api": bool(tabs),
+        "belowAudioFolder": far and far.url,
         "seconds": timeline.seconds,
-        "classes": model.classes,
+        "classes": list(classes),
+        "palette": list(classes if palette is None else palette),
         "colours": COLOURS,
         "columns": CSV_COLUMNS,
         "segments": segments,
         "times": _rounded(detail.times, 2),
         "confidence": _rounded(detail.confidence, 2),
+        "levels": {
+            "level_db": {"step": detail.slice_seconds, "values": _rounded(detail.levels_db, 1)},
+            "laeq_db": _weighted_levels(timeline),
+        },
+        "levelUnit": level_unit(timeline),
         "pictureSeconds": detail.picture.seconds,
-        "marks": frequency_marks(detail.picture),
+        "frequencies": frequency_marks(detail.picture),
     }
     return render(
         "timeline.html",
         data=data,
         timeline=timeline,
-        name=file.name,
         model=model,
         picture=png_url(detail.picture),
-        sources=[_sound(timeline, channel)] if embedded else [link(file, page), link(file, None)],
-        index=index and link(index, page),
+        sound=sound,
+        far_script=far and far.script,
+        index=index,
+        tabs=tabs,
     )
 
 
@@ -73,6 +120,13 @@ def frequency_marks(picture: Picture) -> list[tuple[str, float]]:
         for hz, height in zip(MARKED_HZ, heights, strict=True)
         if height < 0.97
     ]
+
+
+def _weighted_levels(timeline: Timeline) -> dict[str, Any]:
+    levels = np.empty(0) if timeline.levels is None else timeline.levels.astype(float)
+    steps = levels[: len(levels) // FRAMES_IN_A_STEP * FRAMES_IN_A_STEP].reshape(-1, FRAMES_IN_A_STEP)
+    values = decibels((10 ** (steps / 10)).mean(axis=1))
+    return {"step": FRAMES_IN_A_STEP * FRAME_SECONDS, "values": _rounded(values, 1)}
 
 
 def _sound(timeline: Timeline, channel: Channel) -> str:

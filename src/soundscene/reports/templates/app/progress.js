@@ -69,11 +69,11 @@ function openEditor(row, name, scenes) {
 }
 
 function showSpotCheck(check, sceneCount) {
-  $("accuracy").textContent = check ? percent(check.right / check.checked) : "";
+  $("accuracy").textContent = check ? percent(check.right / check.total) : "";
   $("restart-spot").hidden = !check;
   $("spot").replaceChildren(mode === "spot" ? "Back to questions" : check ? "Check more" : "Start a spot check", element("kbd", "", "C"));
-  const few = check?.checked < FEWEST_TO_TRUST ? ` Check ${FEWEST_TO_TRUST} or more to narrow that.` : "";
+  const few = check?.total < FEWEST_TO_TRUST ? ` Check ${FEWEST_TO_TRUST} or more to narrow that.` : "";
   $("interval").textContent = check
-    ? `${check.right} of ${check.checked} random stretches were right. The accuracy is ${percent(check.low)} to ${percent(check.high)} (95% interval).${few}`
+    ? `${check.right} of ${check.total} random stretches were right. The accuracy is ${percent(check.interval[0])} to ${percent(check.interval[1])} (95% interval).${few}`
     : `The questions are the hardest stretches, so they do not tell how good the model is. Random ones do${sceneCount < 2 ? ", once there are two scenes" : ""}.`;
 }
