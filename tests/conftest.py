@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -140,3 +141,26 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def card(made_once, tmp_path):
+    """A folder of unlabelled recordings, beside a `project` of them that has no answer yet.
+
+    Each is named after its scene, but for `walk.wav`: 20 s each of forest, street and rain.
+    """
+    import soundscene
+    from soundscene.audio import write_wav
+    from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise, synthesise_walk
+
+    def make(folder):
+        (folder / "card").mkdir(parents=True)
+        for scene in ("forest", "rain", "street"):
+            for place in range(6):
+                samples = synthesise(scene, 80 + place, 0, 4)[:1]
+                write_wav(folder / "card" / f"{scene}-{place}.wav", samples, SAMPLE_RATE)
+        walk = synthesise_walk([("forest", 20), ("street", 20), ("rain", 20)], 0)
+        write_wav(folder / "card" / "walk.wav", walk[:1], SAMPLE_RATE)
+        soundscene.open_project(folder / "project", folder / "card", threads=1).close()
+
+    return shutil.copytree(made_once("card", make), tmp_path / "work") / "card"
