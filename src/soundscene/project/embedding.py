@@ -1,0 +1,166 @@
+"""Turn a project's recordings into vectors, in the background, and keep its corpus up to date."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio.identity import name_of
+from soundscene.errors import AudioError
+from soundscene.features import make_inputs
+from soundscene.parallel import ordered_map
+from soundscene.project.corpus import POOL, Corpus, Layout
+from soundscene.project.recordings import Recordings
+from soundscene.project.store import Finished, KnownFile, Store, StoredWindow
+from soundscene.timeline.outline import Outline
+
+log = logging.getLogger(__name__)
+
+WINDOW_SECONDS = 10.0
+SECONDS_BETWEEN_WRITES = 0.5
+WINDOWS_FOR_A_SECOND_OF_REST = 5000  # Growing the corpus copies it.
+# The pool is drawn anew when the windows have grown by so much: under way, and at the end.
+GROWTH, LAST_GROWTH = 1.6, 1.1
+
+
+class Embedded(NamedTuple):
+    window: StoredWindow
+    vector: np.ndarray
+
+
+class Ended(NamedTuple):
+    recording: Finished | None  # None for a file that is a copy, or cannot even be opened
+    outline: bytes = b""
+
+
+class Sound(NamedTuple):
+    digest: str
+    window: Window
+
+
+Done = KnownFile | Embedded | Ended
+
+
+class Embedder:
+    """`finished` and `corpus` are replaced whole, so other threads may read them."""
+
+    def __init__(self, store: Store, recordings: Recordings, layout: Layout, threads: int) -> None:
+        self.store, self.layout = store, layout
+        self._recordings, self._threads = recordings, threads
+        self._snapshot = store.path.with_suffix(".npz")
+        self.finished = store.finished()
+        self.corpus = self._saved = Corpus.load(self._snapshot, store)
+        self._done = {digest for digest, each in self.finished.items() if not each.error}
+        digests = recordings.digests
+        self._waiting = [file for file in recordings.files if digests.get(file) not in self._done]
+        self.left = len(self._waiting)
+        self.ready, self._stop = threading.Event(), threading.Event()
+        self._publish(last=not self.left)
+
+    def run(
+        self, published: Callable[[], None], advance: Callable[[], None] = lambda: None
+    ) -> None:
+        """Until all is done, or `stop` is called. What was done is kept."""
+        batch: list[Done] = []
+        written = grown = time.monotonic()
+        try:
+            for done in ordered_map(self._encode, self._work(), threads=self._threads):
+                batch.append(done)
+                if isinstance(done, Ended):
+                    self.left = max(self.left - 1, 1)  # The last counts until it can be asked about.
+                    advance()
+                if (now := time.monotonic()) - written > SECONDS_BETWEEN_WRITES:
+                    self._write(batch)
+                    written = now
+                    if now - grown > len(self.corpus or ()) / WINDOWS_FOR_A_SECOND_OF_REST:
+                        self._publish(last=False)
+                        published()
+                        written = grown = time.monotonic()
+            self._write(batch)
+            if not self._stop.is_set():
+                self._publish(last=True)
+                published()
+        finally:
+            self.left = 0
+            self.ready.set()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _work(self) -> Iterator[Done | Sound]:
+        # In no order of time or place, so that the first questions already cover them all.
+        for path in sorted(self._waiting, key=lambda path: xxh3_64_intdigest(os.fsencode(path))):
+            file = None
+            try:
+                yield (file := self._recordings.identify(path))
+                if file.digest in self._done:
+                    yield Ended(None)
+                    continue
+                yield from self._windows(path, file.digest)
+                self._done.add(file.digest)
+            except AudioError as error:
+                log.warning("Skipped: %s", error)
+                self._recordings.errors[path] = str(error)
+                yield Ended(file and Finished(file.digest, error=name_of(str(error))))
+            if self._stop.is_set():
+                return
+
+    def _windows(self, path: str, digest: str) -> Iterator[Ended | Sound]:
+        with open_audio(path) as recording:
+            rate = recording.sample_rate
+            outline = Outline(rate)
+            for window in cut_windows(recording, WINDOW_SECONDS):
+                if self._stop.is_set():
+                    return
+                outline.add(window)
+                yield Sound(digest, window)
+            if warning := recording.warning:
+                log.warning("%s", warning)
+                warning = warning.replace(recording.name, os.path.basename(recording.name))
+            finished = Finished(digest, recording.frames / rate, rate, recording.has_gaps, warning)
+            yield Ended(finished, outline.to_bytes())
+
+    def _encode(self, work: Done | Sound) -> Done:
+        if not isinstance(work, Sound):
+            return work
+        (digest, window), encoders = work, self.layout.encoders
+        [inputs] = make_inputs(window, (kind for each in encoders for kind in each.inputs.values()))
+        vector = np.concatenate([encoder(inputs) for encoder in encoders])
+        silent = window.silent or not np.isfinite(vector).all()
+        stored = StoredWindow(digest, window.start, window.end, window.level_db, silent)
+        return Embedded(stored, np.nan_to_num(vector, posinf=0, neginf=0))
+
+    def _write(self, batch: list[Done]) -> None:
+        self.store.add(
+            [done for done in batch if isinstance(done, KnownFile)],
+            [done for done in batch if isinstance(done, Embedded)],
+            [(d.recording, d.outline) for d in batch if isinstance(d, Ended) and d.recording],
+        )
+        batch.clear()
+
+    def _publish(self, *, last: bool) -> None:
+        finished, corpus = self.store.finished(), self.corpus
+        count = self.store.count()
+        drawn_from = int(corpus.drawn_from) if corpus else 0
+        growth = GROWTH if not last else 1 if drawn_from < POOL else LAST_GROWTH
+        if corpus is None or count > growth * drawn_from:
+            corpus = Corpus.build(self.store, self.layout)
+        else:
+            corpus = corpus.grown(self.store, self.layout)
+        self._recordings.publish()
+        self.corpus, self.finished = corpus, finished
+        if (
+            corpus
+            and corpus is not self._saved
+            and (last or corpus.drawn_from > max(drawn_from, POOL))
+        ):
+            corpus.save(self._snapshot)
+            self._saved = corpus
+        if corpus:
+            self.ready.set()
