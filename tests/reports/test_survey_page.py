@@ -88,7 +88,7 @@ def test_the_figures_on_the_page(page, show):
     assert labels(north(page, "levels")) == [
         "08:00: LAeq −33.0, LA10 −30.0, LA50 −40.0, LA90 −60.0 dBFS"
     ]
-    expect(north(page, "level-calendar").locator("button")).to_have_text(["−31", "–", "−60"])
+    expect(north(page, "level-calendar").locator("button")).to_have_text(["-31", "–", "-60"])
     for words in "45 s, which is 12%", "17 of 20", "64% to 95%", "not sound pressure levels":
         expect(page.locator("#trust")).to_contain_text(words)
     for words in SCRIPT, "Fri 31 May 2024 to Sat 1 June 2024", "1 recording has no clock time":
@@ -160,8 +160,15 @@ def test_the_print_is_a4_on_white_with_nothing_cut_off(page, show):
     expect(page.locator("#method")).to_be_visible()
     spilling = "nodes => nodes.filter(n => n.scrollWidth > n.clientWidth).length"
     assert page.locator("html, .scrolls, .calendar button").evaluate_all(spilling) == 0
-    # Grey loses the colours, and keeps the letters.
+    # Grey loses the hues, and keeps the letters and the lightness.
     expect(north(page, "calendar").locator("[data-hour]")).to_have_text(["Bu", "–", "Pa"])
+    fills = (
+        north(page, "calendar")
+        .locator("[data-hour]")
+        .evaluate_all("cells => cells.map(cell => getComputedStyle(cell).backgroundColor)")
+    )
+    bus, park = (float(re.match(r"oklch\((\S+)", fill)[1]) for fill in fills[::2])
+    assert abs(bus - park) > 0.1
     sizes = re.findall(rb"/MediaBox \[0 0 (\S+) (\S+)\]", page.pdf(prefer_css_page_size=True))
     assert {(round(float(w)), round(float(h))) for w, h in sizes} == {(595, 842)}
     assert 2 <= len(sizes) <= 4

@@ -1,6 +1,7 @@
 """Segments from made-up scores, over real samples."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from soundscene.audio import cut_windows, open_audio
 from soundscene.model import WindowScores
+from soundscene.model.prediction import Outputs
+from soundscene.model.tags import strongest
 from soundscene.timeline.picture import MOST_COLUMNS, Painter
 from soundscene.timeline.track import Track
 
@@ -112,3 +115,21 @@ def test_a_long_picture_is_bounded_and_shows_a_tone_at_its_time_and_pitch():
     assert MOST_COLUMNS / 2 <= picture.shades.shape[1] <= MOST_COLUMNS
     assert columns.mean() / picture.shades.shape[1] * picture.seconds == pytest.approx(2005, abs=1)
     assert picture.edges_hz[bands].mean() == pytest.approx(400, abs=25)
+
+
+def test_tags_are_each_segments_own_and_an_hour_of_them_takes_under_a_megabyte():
+    names = [f"Sound {number}" for number in range(527)]
+    track = Track(["a", "b"], 1000, detail=False, tagger=partial(strongest, names, 1))
+    for window in WindowCutter(1000, 10, 5).push(noise((1800, 0.1), (1800, 0.01), rate=1000)):
+        track.add_sound(window)
+    tracemalloc.start()
+    for start in range(0, 3595, 5):
+        late = start >= 1800
+        outputs = Outputs(None, None, None, np.float32(0.5) * (np.arange(527) == late))
+        track.add_scores(WindowScores(start, start + 10, -20, "ok", np.eye(2)[int(late)], outputs))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 1_000_000
+    assert [segment.tags for segment in track.segments(3600, 60)[0]] == [
+        pytest.approx({name: 0.5}, abs=0.005) for name in names[:2]
+    ]

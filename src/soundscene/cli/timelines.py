@@ -18,6 +18,16 @@ SceneSeconds = Annotated[
         help="How long a scene usually lasts: 60. More gives fewer changes, and 0 no smoothing.",
     ),
 ]
+Timezone = Annotated[
+    str | None, Option(metavar="ZONE", help="Give clock times in this zone: Europe/Helsinki.")
+]
+FullScale = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[SITE=]DB",
+        help="The sound pressure level of an RMS of 1, for all sites or once for each.",
+    ),
+]
 
 
 def timeline(
@@ -43,9 +53,7 @@ def timeline(
     start: Annotated[
         str | None, Option(metavar="TIME", help="When the first recording began: 2024-05-28T10:00.")
     ] = None,
-    timezone: Annotated[
-        str | None, Option(metavar="ZONE", help="Give clock times in this zone: Europe/Helsinki.")
-    ] = None,
+    timezone: Timezone = None,
     tags: Tags = 0,
     reviewed: Annotated[
         list[Path] | None,
@@ -53,13 +61,7 @@ def timeline(
             metavar="CSV", help="Apply saved corrections: a table, a folder of them, a project."
         ),
     ] = None,
-    full_scale_db: Annotated[
-        list[str] | None,
-        Option(
-            metavar="[SITE=]DB",
-            help="The sound pressure level of an RMS of 1, for all sites or once for each.",
-        ),
-    ] = None,
+    full_scale_db: FullScale = None,
     no_sound: Annotated[
         bool, Option("--no-sound", help="Leave sound, and links to it, out of the pages.")
     ] = False,
@@ -87,7 +89,7 @@ def timeline(
         timezone=timezone,
         tags=tags,
         reviewed=reviewed,
-        full_scale_db=dict(map(_site_and_level, full_scale_db)) if full_scale_db else None,
+        full_scale_db=full_scale_levels(full_scale_db),
         sound=not no_sound,
         threads=threads,
         scheduler=scheduler,
@@ -96,6 +98,10 @@ def timeline(
     say(survey_text(survey))
     if survey.errors:
         raise typer.Exit(1)
+
+
+def full_scale_levels(texts: list[str] | None) -> dict[str | None, float] | None:
+    return dict(map(_site_and_level, texts)) if texts else None
 
 
 def _site_and_level(text: str) -> tuple[str | None, float]:

@@ -83,7 +83,7 @@ def _report_others(reviews: list[Review]) -> None:
             )
     if reviews:
         log.warning(
-            "The corrections of %d recordings that are not among these are not used, such as %s.",
-            len(reviews),
+            "Left out the corrections of %s%s, which this command was not given.",
             min(clip.path for _, clip in reviews),
+            f" and {len(reviews) - 1} more recordings" * (len(reviews) > 1),
         )

@@ -37,6 +37,7 @@ def survey_page(
     spot_check: SpotCheck | None = None,
     title: str | None = None,
     saves_corrections: bool = False,
+    tabs: Sequence[tuple[str, str, bool]] = (),
 ) -> str:
     """`model` describes the model. `pages` and `sounds` have URLs for whichever files have one.
 
@@ -90,6 +91,7 @@ def survey_page(
         spot_check=spot_check if spot_check and spot_check.total else None,
         has_sound=bool(sounds),
         saves_corrections=saves_corrections,
+        tabs=tabs,
         cell_scale=LevelScale.around((hour.total.laeq_db for hour in cells), 5),
         hour_scale=LevelScale.around((level for row in hours for level in row[-4:]), 10),
         HOURS=HOURS,

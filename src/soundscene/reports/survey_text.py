@@ -62,4 +62,7 @@ def _gaps(site: Survey) -> list[str]:
     if len(gaps) <= GAPS_LISTED:
         return list(map(gap_text, gaps))
     unrecorded, longest = sum(gap.seconds for gap in gaps), max(gaps, key=lambda gap: gap.seconds)
-    return [f"{len(gaps)} gaps last {elapsed(unrecorded)} in all. The longest: {gap_text(longest)}"]
+    return [
+        f"{len(gaps)} gaps last {elapsed(unrecorded)} in all. "
+        f"The longest is {elapsed(longest.seconds)}, from {clock_text(longest.start_time)}."
+    ]

@@ -13,7 +13,7 @@ from soundscene.datasets import remember_recording
 from soundscene.datasets.corrections import Reviewed
 from soundscene.errors import SoundsceneError, UsageError, suggestion
 from soundscene.files import PathLike, growing_file, new_file, numbered_names, stamp
-from soundscene.model import Model, ModelLike, load
+from soundscene.model import ModelLike, load
 from soundscene.progress import progress
 from soundscene.reports.figures import figures_csv
 from soundscene.reports.links import SCRIPTS, sound_link, without_paths, write_audio_script
@@ -167,7 +167,7 @@ def _write_folder(renderer: Renderer, path: Path, overwrite: bool) -> Survey:
 
 
 def _report(survey: Survey, renderer: Renderer, folder: ResultFolder) -> str:
-    from soundscene.reports.pages import link
+    from soundscene.reports.pages import link, model_text
     from soundscene.reports.survey_page import survey_page
 
     home, model = folder.index.parent, renderer.plan.scoring.model
@@ -184,17 +184,12 @@ def _report(survey: Survey, renderer: Renderer, folder: ResultFolder) -> str:
 
     return survey_page(
         replace(survey, timelines=[told(t) if t.error else t for t in survey.timelines]),
-        model=_description(model),
+        model=model_text(model),
         classes=model.classes,
         pages={file: link(folder.results[file], folder.index) for file in heard},
         sounds=sounds,
         saves_corrections=renderer.format == PAGE,
     )
-
-
-def _description(model: Model) -> str:
-    name = model.folder.name.removesuffix(".toml") if model.folder else model.spec.system
-    return name if name == model.spec.system else f"“{name}” ({model.spec.system})"
 
 
 def _followed(

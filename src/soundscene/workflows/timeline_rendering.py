@@ -54,7 +54,6 @@ class Renderer:
             channel=self.plan.scoring.channel,
             sound=self.sound,
             audio=audio,
-            full_scale_db=timeline.full_scale_db,
         )
         if audio and audio.script and audio.script in html:  # One that holds its sound needs none.
             write_audio_script(file, home)

@@ -74,7 +74,7 @@ class TimelinePlan:
         zone = parse_zone(timezone)
         given = None if start is None else given_start(start, zone)
         files = placements(recordings(audio), zone)
-        levels = _for_each_site(full_scale_db, sorted({site for site, _ in files.values()}))
+        levels = for_each_site(full_scale_db, sorted({site for site, _ in files.values()}))
         corrections = read_corrections(reviewed, list(files), model.classes) if reviewed else None
         return cls(scoring, files, given, corrections, levels, scheduler)
 
@@ -151,7 +151,7 @@ def timelines(
     ).run()
 
 
-def _for_each_site(full_scale_db: FullScale | None, sites: Sequence[str]) -> dict[str, float]:
+def for_each_site(full_scale_db: FullScale | None, sites: Sequence[str]) -> dict[str, float]:
     if full_scale_db is None:
         return {}
     given: dict[str | None, float] = {}
