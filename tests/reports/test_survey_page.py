@@ -114,7 +114,7 @@ def test_a_scene_lists_when_it_occurred(page, show):
     shares = cells.evaluate_all("cells => cells.map(c => c.style.getPropertyValue('--k'))")
     assert shares == ["0.25", "0", "1"]
     page.locator("#calendar .key").get_by_role("button", name="park").click()
-    expect(page.locator(".stretch .when").first).to_have_text(f"{ODD}/1.wav, at 0 s")
+    expect(page.locator(".stretch .when").last).to_have_text(f"{ODD}/1.wav, at 0 s")
     page.locator("#calendar .key").get_by_role("button", name="script").click()
     expect(page.locator("#found")).to_have_text(SCRIPT)
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscene.audio import cut_windows, open_audio
+from soundscene.audio import WindowCutter, cut_windows, open_audio
 from soundscene.model import WindowScores
 from soundscene.model.prediction import Outputs
 from soundscene.model.tags import strongest
