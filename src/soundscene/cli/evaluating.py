@@ -8,6 +8,7 @@ from typer import Argument, Option
 import soundscene
 from soundscene.cli.options import (
     Data,
+    Datasets,
     Fold,
     Json,
     ModelFolder,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 def evaluate(
     model: ModelFolder,
-    data: Data,
+    data: Datasets,
     fold: Fold = None,
     relabel: Relabel = None,
     json: Json = False,
