@@ -6,10 +6,10 @@ lasts from 30 to 90 s and starts anywhere in a clip, so no boundary favours the 
 """
 
 import argparse
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,6 @@ from soundscene.timeline import Listener
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 30, 90
 TICK_SECONDS = 0.1
-LIVE_HOP_SECONDS = 1.0
 # name: whether a scene keeps to one location, and the seconds over which scenes fade into another
 KINDS = {
     "Any clips of the scene": (False, 0),
@@ -46,6 +45,7 @@ class Tally:
     changes: int = 0
     true_changes: int = 0
     errors: list[float] = field(default_factory=list)
+    answers: list[tuple[bool, float, bool]] = field(default_factory=list)  # right, sure, unfamiliar
 
     def add(self, walk: Walk, starts: list[float], labels: list[str | None]) -> None:
         """Each label holds from its start until the next one's."""
@@ -60,6 +60,13 @@ class Tally:
         median, late = np.percentile(self.errors, [50, 90])
         ratio = self.changes / self.true_changes
         return f"{np.mean(self.right):.1%} | {ratio:.2f}× | {median:.1f} s | {late:.1f} s"
+
+    def live_cells(self) -> str:
+        right, confidence, unfamiliar = np.array(self.answers).T
+        gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), right - confidence)
+        shares = len(self.errors) / self.true_changes, confidence.mean()
+        shares += abs(gaps).sum() / len(right), unfamiliar.mean()
+        return " | ".join([self.cells(), *(f"{share:.1%}" for share in shares)])
 
 
 def read_sounds(clips) -> tuple[Sounds, int]:
@@ -103,7 +110,7 @@ def measure_timeline(model, walk: Walk, tally: Tally, **options) -> None:
 
 def measure_listen(model, walk: Walk, tally: Tally) -> None:
     """The delay is the time until a new scene is first named, for those that are named at all."""
-    listener = Listener(model, walk.rate, hop=LIVE_HOP_SECONDS)
+    listener = Listener(model, walk.rate)
     blocks = np.array_split(walk.samples, len(walk.samples) // walk.rate)
     moments = list(listener.follow(blocks))
     changes = [moments[0], *(now for last, now in pairwise(moments) if now.label != last.label)]
@@ -112,12 +119,16 @@ def measure_listen(model, walk: Walk, tally: Tally) -> None:
     for label, (start, end) in zip(walk.labels[1:], spans, strict=True):
         named = [m.end - start for m in moments if m.label == label and start <= m.end < end]
         tally.errors += named[:1]
+    for moment in moments:
+        right = moment.label == walk.labels[bisect(walk.starts, moment.end) - 1]
+        tally.answers.append((right, moment.confidence or 0, moment.status == "unfamiliar"))
 
 
-def folds(data: Path, models: list[Path]) -> Iterator[tuple]:
-    manifest = soundscene.load_dataset(data)
-    for fold, folder in enumerate(models, 1):
-        yield fold, soundscene.load(folder, threads=1), held_out_clips(manifest, fold=fold)
+def print_table(columns: str, rows: dict[str, str]) -> None:
+    columns = f"Walks | Time right | Changes against truth | {columns}"
+    print(f"\n| {columns} |\n|{' --- |' * len(columns.split('|'))}")
+    for name, cells in rows.items():
+        print(f"| {name} | {cells} |")
 
 
 def main() -> None:
@@ -126,31 +137,35 @@ def main() -> None:
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--walks", type=int, default=5, help="of each kind, for each fold")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=["timeline", "listen"])
+    parser.add_argument("--first-fold", type=int, default=1, help="that of the first model")
     arguments = parser.parse_args()
-    tallies: dict[str, Tally] = defaultdict(Tally)
+    manifest = soundscene.load_dataset(arguments.data)
+    offline: dict[str, Tally] = defaultdict(Tally)
+    live: dict[str, Tally] = defaultdict(Tally)
     accuracies = []
-    for fold, model, clips in folds(arguments.data, arguments.models):
+    for fold, folder in enumerate(arguments.models, arguments.first_fold):
+        model = soundscene.load(folder, threads=1)
         accuracies.append(soundscene.evaluate(model, arguments.data, fold=fold).accuracy)
-        sounds, rate = read_sounds(clips)
-        for number in range(arguments.walks):
-            for first, (kind, settings) in enumerate(KINDS.items()):
-                rng = np.random.default_rng([arguments.seed, fold, number])
-                walk = make_walk(sounds, rate, *settings, rng)
-                measure_timeline(model, walk, tallies[kind])
-                if first == 0:
-                    measure_timeline(model, walk, tallies["Without smoothing"], scene_seconds=0)
-                    measure_listen(model, walk, tallies["listen"])
-    live = tallies.pop("listen")
-    print(f"Clip accuracy: {np.mean(accuracies):.1%}. {live.true_changes} true changes a row.\n")
-    print(
-        "| Walks | Time right | Changes against truth | Boundary error, median | 90th percentile |"
-    )
-    print("| --- | --- | --- | --- | --- |")
-    for name, tally in tallies.items():
-        print(f"| {name} | {tally.cells()} |")
-    print("\n| Live | Time right | Changes against truth | Delay, median | 90th percentile |")
-    print(f"| --- | --- | --- | --- | --- |\n| listen | {live.cells()} |")
-    print(f"\nlisten named {len(live.errors) / live.true_changes:.0%} of the new scenes.")
+        sounds, rate = read_sounds(held_out_clips(manifest, fold=fold))
+        for number, (kind, settings) in product(range(arguments.walks), KINDS.items()):
+            rng = np.random.default_rng([arguments.seed, fold, number])
+            walk = make_walk(sounds, rate, *settings, rng)
+            if arguments.only != "timeline":
+                measure_listen(model, walk, live[kind])
+            if arguments.only != "listen":
+                measure_timeline(model, walk, offline[kind])
+                if not any(settings):
+                    measure_timeline(model, walk, offline["Without smoothing"], scene_seconds=0)
+    changes = next(iter((offline or live).values())).true_changes
+    print(f"Clip accuracy: {np.mean(accuracies):.1%}. {changes} true changes a row.")
+    if offline:
+        rows = {name: tally.cells() for name, tally in offline.items()}
+        print_table("Boundary error, median | 90th percentile", rows)
+    if live:
+        rows = {f"listen: {name}": tally.live_cells() for name, tally in live.items()}
+        columns = "Delay, median | 90th percentile | Scenes named | Mean confidence"
+        print_table(f"{columns} | Calibration error | Unfamiliar", rows)
 
 
 if __name__ == "__main__":

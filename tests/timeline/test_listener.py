@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import soundscene
 from soundscene import AudioError, SoundsceneError, UsageError
-from soundscene.audio import cut_windows, open_audio
+from soundscene.audio import resample
 from soundscene.timeline import Listener, listen
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise_walk
 
@@ -55,7 +55,7 @@ def test_a_walk_is_divided_where_its_scenes_change(model, walk):
     hop=st.floats(0.4, 2),
     cuts=st.lists(st.integers(0, 100_000) | st.integers(0, 5), max_size=30),
 )
-def test_a_file_an_array_and_blocks_of_any_size_give_the_same_scores_and_segments(
+def test_a_file_an_array_and_blocks_of_any_size_give_the_same_moments_and_segments(
     model, walk, tmp_path_factory, frames, rate, channels, hop, cuts
 ):
     samples = walk[:channels, 120_000 : 120_000 + frames]
@@ -63,12 +63,10 @@ def test_a_file_an_array_and_blocks_of_any_size_give_the_same_scores_and_segment
     path.write_bytes(encoded(samples, rate=rate))
     listener = Listener(model, rate, hop=hop, remember=True)
     moments = [m for block in np.split(samples, sorted(cuts), 1) for m in listener.push(block)]
-    heard = [(m.start, m.end, list(m.scores.values())) for m in moments + listener.finish()]
+    at_once = Listener(model, rate, hop=hop)
+    assert moments + listener.finish() == at_once.push(samples) + at_once.finish()
 
     for source, sample_rate in (path, None), (samples, rate):
-        with open_audio(source, sample_rate=sample_rate) as recording:
-            scored = model.score_windows(cut_windows(recording, model.window_seconds, hop))
-            assert [(w.start, w.end, w.scores.tolist()) for w in scored] == heard
         timeline = model.timeline(source, sample_rate=sample_rate, hop=hop)
         assert timeline.segments == listener.timeline().segments
 
@@ -78,33 +76,67 @@ def test_threads_do_not_change_the_timeline(model, walk):
     assert two == model.timeline(walk, sample_rate=SAMPLE_RATE)
 
 
-def test_a_live_scene_outlasts_a_passing_sound_unless_smoothing_is_off(model, walk):
-    forest, rain = walk[:, : 8 * SAMPLE_RATE], walk[:, -4 * SAMPLE_RATE : -2 * SAMPLE_RATE]
-    samples = np.concatenate([forest, rain, forest], axis=1)
-
-    def heard(scene_seconds):
-        return labels(
-            Listener(model, SAMPLE_RATE, hop=2, scene_seconds=scene_seconds).push(samples)
-        )
-
-    assert heard(0) == ["forest", "rain", "forest"]
-    assert heard(60) == ["forest"]
+@pytest.fixture(params=["model", "pretrained"])
+def long_model(request):
+    """One whose own windows are far longer than those of live audio."""
+    return request.getfixturevalue(request.param).changed(window_seconds=10.0)
 
 
-def test_a_live_confidence_is_smoothed_as_its_label_is(model, walk):
-    forest, rain = walk[:, : 8 * SAMPLE_RATE], walk[:, -4 * SAMPLE_RATE : -2 * SAMPLE_RATE]
-    samples = np.concatenate([forest, rain], axis=1)
-    *_, last = moments = Listener(model, SAMPLE_RATE, hop=2).push(samples)
-    assert (last.label, last.scores["forest"] < 0.2) == ("forest", True)
-    assert last.confidence == pytest.approx(np.mean([m.scores["forest"] for m in moments]))
-    assert last.confidence > 0.5
-    for moment in Listener(model, SAMPLE_RATE, hop=1, scene_seconds=0).push(samples):
-        assert moment.confidence == pytest.approx(max(moment.scores.values()))
+def test_answers_come_each_second_and_follow_a_new_scene_soon(long_model, walk):
+    moments = Listener(long_model, SAMPLE_RATE).push(walk)
+    assert [(m.start, m.end) for m in moments] == [(end - 2, end) for end in range(2, 31)]
+    assert labels(moments) == ["forest", "street", "rain"]
+    assert [m.label for m in moments if m.end in (2, 17, 27)] == ["forest", "street", "rain"]
+    assert all(m.confidence == m.scores[m.label] for m in moments)
 
 
-def test_a_new_scenes_confidence_does_not_count_the_scenes_before_it(model, walk):
-    *_, last = moments = Listener(model, SAMPLE_RATE, hop=2).push(walk)
-    assert last.confidence == pytest.approx(np.mean([m.scores["rain"] for m in moments[-5:]]))
+def test_each_sample_is_scored_twice_at_most(model, walk, monkeypatch):
+    model, seconds = model.changed(window_seconds=10.0), []
+    score = model.score_window
+    monkeypatch.setattr(
+        model, "score_window", lambda w, **k: seconds.append(w.end - w.start) or score(w, **k)
+    )
+    Listener(model, SAMPLE_RATE).push(walk)
+    assert 30 <= sum(seconds) <= 2 * 30
+
+
+def test_a_long_hop_skips_no_sound(model, walk):
+    moments = Listener(model.changed(window_seconds=10.0), SAMPLE_RATE, hop=5).push(walk)
+    assert [(m.start, m.end) for m in moments] == [(at, at + 5) for at in range(0, 30, 5)]
+
+
+@pytest.mark.parametrize("hop", [None, 1])
+def test_the_remembered_timeline_is_of_the_models_own_windows(model, walk, hop):
+    model = model.changed(window_seconds=10.0)
+    listener = Listener(model, SAMPLE_RATE, hop=hop, remember=True)
+    assert listener.push(walk[:, : 3 * SAMPLE_RATE])
+    with pytest.raises(UsageError, match="a first window"):
+        listener.timeline()
+    listener.push(walk[:, 3 * SAMPLE_RATE :])
+    listener.finish()
+    expected = model.timeline(walk, sample_rate=SAMPLE_RATE, hop=hop)
+    assert listener.timeline().segments == expected.segments
+
+
+def test_without_smoothing_a_moment_has_the_scores_of_its_window(model, walk):
+    for moment in Listener(model, SAMPLE_RATE, scene_seconds=0).push(walk)[::3]:
+        window = walk[:, round(moment.start * SAMPLE_RATE) : round(moment.end * SAMPLE_RATE)]
+        alone = model.predict(window, sample_rate=SAMPLE_RATE)
+        assert (moment.label, moment.status) == (alone.label, alone.status)
+        assert moment.scores == pytest.approx(alone.scores, abs=1e-5)
+
+
+def test_known_scenes_are_ok_and_beeps_silence_and_a_low_rate_are_not(model, walk):
+    def statuses(samples, rate=SAMPLE_RATE):
+        return [moment.status for moment in Listener(model, rate).push(samples)]
+
+    forest, steps = walk[0, : 6 * SAMPLE_RATE] / 32768, np.arange(8 * SAMPLE_RATE)
+    beeps = 0.5 * np.sin(0.7 * steps) * (steps % 4000 < 2000) + np.resize(forest, len(steps)) / 100
+    heard = statuses(np.concatenate([forest, beeps, 0 * forest, forest]))
+    assert [status for status, _ in groupby(heard)][:3] == ["ok", "unfamiliar", "silent"]
+    assert heard[-1] == "ok"
+    low = resample(forest.astype(np.float32), SAMPLE_RATE, 8000)
+    assert set(statuses(low, 8000)) == {"unfamiliar"}
 
 
 def test_a_picked_channel_of_a_pipe(model, walk):
@@ -152,7 +184,7 @@ def test_a_pipe_gives_the_moments_of_its_samples(model, walk, format):
         moments = listen(model, Trickle(samples.T.tobytes()), sample_rate=SAMPLE_RATE, channels=2)
     else:
         moments = listen(model, Trickle(encoded(samples, format)))
-    listener = Listener(model, SAMPLE_RATE, hop=1)
+    listener = Listener(model, SAMPLE_RATE)
     assert list(moments) == listener.push(samples) + listener.finish()
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +12,22 @@ from soundscene.audio.samples import checked_rate
 from soundscene.errors import AudioError, UsageError
 from soundscene.model import Model, ModelLike, Status, WindowScores, load
 from soundscene.timeline.segments import Timeline
-from soundscene.timeline.smoothing import SCENE_SECONDS, advance, change_cost, evidence, stays
+from soundscene.timeline.smoothing import SCENE_SECONDS
 from soundscene.timeline.track import Track
 
 HOP_SHARE = 0.5
 SHORTEST_HOP_SECONDS = 0.05
+LIVE_HOP_SECONDS = 1.0
+# With half of this, `pretrained` is right for six points less of the time, and `compact` for two.
+LIVE_WINDOW_SECONDS = 2.0
 STREAM_NAME = "The stream"
 
 
 class Moment(NamedTuple):
     """The scene at `end`, judged from all that came before.
 
-    `confidence` is the label's mean score since that scene began, as in a timeline's segment. The
-    rest is of this window alone.
+    `scores` are smoothed since that scene began, and `confidence` is the label's. Another class
+    may lead in them for a while before it takes over. `level_db` is that from `start` to `end`.
     """
 
     start: float
@@ -51,12 +55,20 @@ def checked_settings(
     return float(hop), float(scene_seconds)
 
 
-class Listener:
-    """Takes blocks of any size, and gives a `Moment` for each window that they complete.
+def live_window(model: Model, hop: float | None = None) -> tuple[float, float]:
+    """The seconds in each window of live audio, and from one to the next."""
+    usual = min(LIVE_HOP_SECONDS, model.window_seconds)
+    length = LIVE_WINDOW_SECONDS if model.window_seconds >= LIVE_WINDOW_SECONDS else usual
+    return (length, usual) if hop is None else (max(length, hop), hop)
 
-    hop: seconds from one window to the next; half a window by default.
+
+class Listener:
+    """Takes blocks of any size, and gives a `Moment` after two seconds and then after each hop.
+
+    hop: seconds between moments, 1 by default; and between the windows of `timeline()`, which by
+        default are half a window apart.
     scene_seconds: how long a scene usually lasts, 60. More gives fewer changes, and 0 no smoothing.
-    remember: keep what `timeline()` needs, about 200 KB an hour.
+    remember: score the model's whole windows too, and keep what `timeline()` needs: 200 KB an hour.
     detail: keep what a page needs too.
     surround: of more than two channels, the first are left and right.
     """
@@ -73,17 +85,20 @@ class Listener:
         name: str = STREAM_NAME,
         surround: bool = False,
     ) -> None:
+        # Imported late: it loads the onnx package, which `predict` and `timeline` do without.
+        from soundscene.timeline.decisions import Decider, DecisionRule
+
         self._model, self._name = load(model), name
         self._sample_rate = checked_rate(sample_rate, name)
-        hop, self._scene_seconds = checked_settings(self._model, hop, scene_seconds)
-        classes, window_seconds = self._model.classes, self._model.window_seconds
-        self._cutter = WindowCutter(sample_rate, window_seconds, hop, name=name, surround=surround)
+        track_hop, self._scene_seconds = checked_settings(self._model, hop, scene_seconds)
+        length, self._hop = live_window(self._model, hop)
+        cutter = partial(WindowCutter, sample_rate, name=name, surround=surround)
+        self._cutter = cutter(length, self._hop)
+        self._decide = Decider(DecisionRule.of(self._model, length, self._scene_seconds))
+        self._track_cutter = cutter(self._model.window_seconds, track_hop)
+        classes = self._model.classes
         self._track = Track(classes, self._sample_rate, detail=detail) if remember else None
-        self._cost = change_cost(len(classes), window_seconds, self._scene_seconds)
-        self._totals = np.zeros(len(classes))
-        # For each class, over the windows since its best path entered it: scores and their weight.
-        self._scene_sums = np.zeros((2, len(classes)))
-        self._frames, self._channels, self._heard_until = 0, 0, 0.0
+        self._frames, self._channels, self._heard_until, self._tracked = 0, 0, 0.0, False
 
     def push(self, block: np.ndarray) -> list[Moment]:
         """Take (frames,) or (channels, frames) of floats or integers."""
@@ -96,6 +111,7 @@ class Listener:
                 f"{self._name} lasts only {self._frames / self._sample_rate:.2f} s, too short to "
                 f"tell a scene from. Use at least {MIN_SECONDS} s."
             )
+        self._remember(self._track_cutter.finish())
         return list(self._hear(self._cutter.finish(), threads=1))
 
     def follow(
@@ -109,7 +125,7 @@ class Listener:
 
         With `gaps`, zeros stand for missing audio, and are `silent` even if shorter than a window.
         """
-        if not (self._track and self._heard_until):
+        if not (self._track and self._tracked):
             raise UsageError("A timeline needs Listener(..., remember=True), and a first window.")
         seconds = self._frames / self._sample_rate
         segments, detail = self._track.segments(seconds, self._scene_seconds, gaps=gaps)
@@ -126,30 +142,29 @@ class Listener:
             )
         self._channels = len(samples)
         self._frames += samples.shape[1]
+        if self._track:
+            self._remember(self._track_cutter.push(samples))
         return self._cutter.push(samples)
 
-    def _hear(self, windows: Iterable[Window], threads: int | None) -> Iterator[Moment]:
-        return map(
-            self._moment, self._model.score_windows(map(self._noted, windows), threads=threads)
-        )
-
-    def _noted(self, window: Window) -> Window:
+    def _remember(self, windows: list[Window]) -> None:
         if self._track:
-            self._track.add_sound(window)
-        return window
+            for window in windows:
+                self._track.add_sound(window)
+                self._track.add_scores(self._model.score_window(window))
+                self._tracked = True
+
+    def _hear(self, windows: Iterable[Window], threads: int | None) -> Iterator[Moment]:
+        return map(self._moment, self._model.score_windows(windows, threads=threads))
 
     def _moment(self, window: WindowScores) -> Moment:
-        if self._track:
-            self._track.add_scores(window)
-        start, end, classes = window.start, window.end, self._model.classes
-        new_share, self._heard_until = (end - self._heard_until) / (end - start), end
-        if window.status == "silent":
-            self._totals, self._scene_sums = np.zeros(len(classes)), np.zeros((2, len(classes)))
-            return Moment(start, end, None, None, "silent", window.level_db, {})
-        self._scene_sums *= stays(self._totals, self._cost)
-        self._scene_sums += new_share * np.stack([window.scores, np.ones(len(classes))])
-        self._totals = advance(self._totals, evidence(window.scores, new_share), self._cost)
-        scores = dict(zip(classes, window.scores.tolist(), strict=True))
-        best = int(self._totals.argmax())
-        confidence = float(self._scene_sums[0, best] / self._scene_sums[1, best])
-        return Moment(start, end, classes[best], confidence, window.status, window.level_db, scores)
+        model, start, end = self._model, window.start, window.end
+        seconds, self._heard_until = min(end - self._heard_until, self._hop), end
+        novelty = float(np.average(window.outputs.novelty, weights=model.weights))
+        silent = window.status == "silent"
+        smoothed, number, status = self._decide(window.scores, novelty, silent, seconds)
+        if silent:
+            return Moment(start, end, None, None, status, window.level_db, {})
+        status = "unfamiliar" if self._sample_rate <= model.too_low_rate else status
+        label = model.classes[number]
+        scores = dict(zip(model.classes, smoothed.tolist(), strict=True))
+        return Moment(start, end, label, scores[label], status, window.level_db, scores)

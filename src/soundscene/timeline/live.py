@@ -10,11 +10,9 @@ from soundscene.audio.channels import Channel, channel_rows, check_rows
 from soundscene.errors import UsageError
 from soundscene.model import ModelLike, load
 from soundscene.timeline.inputs import Live, encoded_pipe, microphone, raw_pipe
-from soundscene.timeline.listener import Listener, Moment, checked_settings
+from soundscene.timeline.listener import Listener, Moment, checked_settings, live_window
 
 log = logging.getLogger(__name__)
-
-LIVE_HOP_SECONDS = 1.0
 
 Input = int | str | BinaryIO | None
 
@@ -37,14 +35,13 @@ def listen(
     and `channel` picks one of them, or two as left and right, counted from 1.
     """
     model = load(model, threads=threads)
-    hop = min(LIVE_HOP_SECONDS, model.window_seconds) if hop is None else hop
     checked_settings(model, hop, scene_seconds)
     rows = channel_rows(channel)
     with _opened(input, sample_rate, channels, rows) as (name, rate, blocks, surround):
         listener = Listener(
             model, rate, hop=hop, scene_seconds=scene_seconds, name=name, surround=surround
         )
-        log.info("%s: listening. The first answer takes %g s.", name, model.window_seconds)
+        log.info("%s: listening. The first answer takes %g s.", name, live_window(model, hop)[0])
         for block in blocks:
             if rows:
                 check_rows(rows, len(block), name)

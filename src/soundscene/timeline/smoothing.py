@@ -28,11 +28,6 @@ def advance(totals: np.ndarray, heard: np.ndarray, cost: float) -> np.ndarray:
     return np.maximum(totals - totals.max(), -cost) + heard
 
 
-def stays(totals: np.ndarray, cost: float) -> np.ndarray:
-    """Whether the best path into each state, one window on, is in that state already."""
-    return totals - totals.max() > -cost
-
-
 def best_path(heard: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """The state at each window, from (windows, states) evidence and the cost of changing there."""
     totals = heard.copy()
