@@ -93,7 +93,9 @@ def untrained(windows):
 
 @pytest.fixture(scope="session")
 def shipped(made_once, model):
-    """`compact` with its waveform graph. Do not change it."""
+    """`compact` with its waveform and streaming graphs. Do not change it."""
     import soundscene
 
-    return made_once("shipped", lambda out: soundscene.export(model, out, waveform=True))
+    return made_once(
+        "shipped", lambda out: soundscene.export(model, out, waveform=True, streaming=True)
+    )

@@ -7,7 +7,7 @@ import pytest
 import soundscene
 from soundscene.audio import Window, cut_windows, open_audio, resample
 from soundscene.deploy.agreement import WaveformRunner
-from soundscene.deploy.front_end import network_input
+from soundscene.deploy.front_end import Sound, network_input
 from soundscene.deploy.waveform import waveform_graph
 from soundscene.deploy.windows import generated_windows, intake
 from soundscene.features import Plane, Planes, make_inputs, make_planes
@@ -35,7 +35,8 @@ def window_of(samples, rate):
 
 def image_in_onnx(samples, plane):
     g = Builder("image")
-    stack = network_input(g, g.input("samples", ["channels", "frames"]), 16_000, Planes((plane,)))
+    sound = Sound(g.input("samples", ["channels", "frames"]), 16_000)
+    stack = network_input(g, sound, Planes((plane,)))
     g.output("image", stack, [1, 1, plane.bands, "width"])
     [[[image]]] = Runner(g.model().SerializeToString(), "image", ["image"])({"samples": samples})
     return image
@@ -131,6 +132,7 @@ def test_the_file_is_small_standard_and_describes_itself(model, shipped):
         "sample_rate": 16_000,
         "channels": 1,
         "window_seconds": 2.0,
+        "too_low_rate": 12_000,
         "calibrated": True,
     }
     familiarity = soundscene.info(model, latency=False).familiarity_bytes

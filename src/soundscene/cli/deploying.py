@@ -16,6 +16,7 @@ from soundscene.cli.options import (
     finish,
     print_json,
 )
+from soundscene.cli.timelines import SceneSeconds
 
 Budget = Annotated[
     str | None,
@@ -32,6 +33,11 @@ def export(
     waveform: Annotated[
         bool, Option("--waveform", help="Add waveform.onnx: one file from samples to scores.")
     ] = False,
+    streaming: Annotated[
+        bool,
+        Option("--streaming", help="Add streaming.onnx: `listen` in one file of fixed shapes."),
+    ] = False,
+    scene_seconds: SceneSeconds = None,
     data: Annotated[
         Path | None,
         Option("--data", metavar="DATA", help="The training data, to fit int8 and to check on."),
@@ -57,6 +63,8 @@ def export(
         out,
         int8=int8,
         waveform=waveform,
+        streaming=streaming,
+        scene_seconds=scene_seconds,
         data=data,
         budget=budget,
         relabel=relabel,

@@ -1,4 +1,4 @@
-"""Models for devices: what they cost, int8, and one graph from samples to scores."""
+"""Models for devices: what they cost, int8, and graphs from samples to scores."""
 
 from soundscene.deploy.costs import Info, info
 from soundscene.deploy.exporting import Export, export

@@ -1,33 +1,36 @@
 """Export a model, and prove the export against the original before anything is written."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from soundscene.audio import Window, write_wav
+from soundscene.audio import Window
 from soundscene.cache import Cache
 from soundscene.datasets import Data, Manifest, Relabel, held_out_clips, load_dataset, spelled_like
-from soundscene.deploy import agreement
+from soundscene.deploy import agreement, port_checks
 from soundscene.deploy.agreement import Agreement, WaveformRunner
 from soundscene.deploy.budgets import check_budget_name
 from soundscene.deploy.costs import Info, info
 from soundscene.deploy.quantising import quantise_model
-from soundscene.deploy.waveform import check_waveform_possible, waveform_graph
+from soundscene.deploy.scoring import check_graph_possible
+from soundscene.deploy.streaming import streaming_graph, uncommon_operators
+from soundscene.deploy.waveform import waveform_graph
 from soundscene.deploy.windows import first_windows, generated_windows, spread
 from soundscene.errors import DatasetError, SoundsceneError, UsageError
 from soundscene.evaluation import Evaluation, evaluate
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, load
+from soundscene.timeline.listener import checked_settings
 
 WAVEFORM_FILE = "waveform.onnx"
+STREAMING_FILE = "streaming.onnx"
 TRIAL_CLIPS = 64
 MEAN_LIMIT = 0.05
 WAVEFORM_LIMIT = 1e-3
 # The last bit of a log-mel value can tip a rounding to int8, and that grows through the layers.
 INT8_WAVEFORM_LIMIT = 0.05
+# On the mean, because a last bit can also move a change of scene by a block.
+STREAMING_LIMIT, INT8_STREAMING_LIMIT = 0.01, 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ class Export:
     waveform: Agreement | None  # of waveform.onnx with the new model
     waveform_limit: float
     waveform_bytes: int
+    streaming: Agreement | None  # of streaming.onnx with `listen`, block by block
+    streaming_limit: float
+    streaming_bytes: int
     notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -63,6 +69,8 @@ def export(
     *,
     int8: bool = False,
     waveform: bool = False,
+    streaming: bool = False,
+    scene_seconds: float | None = None,
     data: Data | None = None,
     budget: str | None = None,
     relabel: Relabel | None = None,
@@ -70,10 +78,11 @@ def export(
     threads: int | None = None,
     overwrite: bool = False,
 ) -> Export:
-    """Write the model to `out`: in `int8`, which needs `data`, or with a `waveform` graph, or both.
+    """Write the model to `out`: in `int8`, which needs `data`, and with the graphs asked for.
 
+    `waveform` scores one window. `streaming` does as `listen`, with these `scene_seconds`.
     Raises, and writes nothing, if the export is over `budget`, if its scores differ from the
-    original's by more than `tolerance` on average, or if the waveform graph strays from them.
+    original's by more than `tolerance` on average, or if a graph strays from them.
     """
     check_destination(out, overwrite=overwrite)
     check_budget_name(budget)
@@ -83,8 +92,11 @@ def export(
     if int8 and data is None:
         raise UsageError("--int8 takes its ranges from real clips. Give the training --data.")
     old = new = load(model, threads=threads)
-    if waveform:
-        check_waveform_possible(old)
+    if scene_seconds is not None and not streaming:
+        raise UsageError("--scene-seconds is a setting of the streaming graph. Add --streaming.")
+    checked_settings(old, None, scene_seconds)
+    if waveform or streaming:
+        check_graph_possible(old)
     if int8 and all(member.precision == "int8" for member in old.spec.members):
         raise UsageError(f"{old.folder or 'The model'} is int8 already. Leave out --int8.")
     costs_before = info(old, latency=False)
@@ -121,9 +133,19 @@ def export(
     rounds = any(member.precision == "int8" for member in new.spec.members)
     limit = INT8_WAVEFORM_LIMIT if rounds else WAVEFORM_LIMIT
     extras: dict[str, bytes] = {}
-    faithful = None
+    faithful = followed = None
     if waveform:
         extras, faithful = _waveform_files(new, _trial_windows(new, manifest, after), limit)
+    streaming_limit = INT8_STREAMING_LIMIT if rounds else STREAMING_LIMIT
+    if streaming:
+        windows = _trial_windows(new, manifest, after)
+        files, followed = _streaming_files(new, windows, scene_seconds, streaming_limit, limit)
+        extras |= files
+        if uncommon := uncommon_operators(files[STREAMING_FILE]):
+            notes.append(
+                f"{STREAMING_FILE} holds {', '.join(uncommon)}, which converters for phones and "
+                "microcontrollers may not take. Try yours, or use a system such as compact."
+            )
     return Export(
         model=new.save(out, overwrite=overwrite, extras=extras),
         costs_before=costs_before,
@@ -136,6 +158,9 @@ def export(
         waveform=faithful,
         waveform_limit=limit,
         waveform_bytes=len(extras.get(WAVEFORM_FILE, b"")),
+        streaming=followed,
+        streaming_limit=streaming_limit,
+        streaming_bytes=len(extras.get(STREAMING_FILE, b"")),
         notes=notes,
     )
 
@@ -170,17 +195,22 @@ def _waveform_files(
             f"{WAVEFORM_FILE} gives scores up to {agreed.largest_difference:.2g} from the model's, "
             f"where {limit:g} is allowed. Nothing was written. Leave out --waveform."
         )
-    # Generated, so that the folder never passes on anybody's recording.
-    window = next(generated_windows(model))
-    scored = model.score_window(window)
-    scores = dict(zip(model.classes, scored.scores.tolist(), strict=True))
-    expected = {"scores": scores, "status": scored.status, "tolerance": limit}
-    with TemporaryDirectory() as folder:
-        write_wav(Path(folder, "test.wav"), window.samples, window.sample_rate)
-        sound = Path(folder, "test.wav").read_bytes()
-    files = {
-        WAVEFORM_FILE: graph,
-        "waveform.test.wav": sound,
-        "waveform.test.json": json.dumps(expected, indent=2).encode() + b"\n",
-    }
-    return files, agreed
+    return {WAVEFORM_FILE: graph, **port_checks.of_waveform(model, limit)}, agreed
+
+
+def _streaming_files(
+    model: Model,
+    windows: Iterator[Window],
+    scene_seconds: float | None,
+    mean_limit: float,
+    tolerance: float,
+) -> tuple[dict[str, bytes], Agreement]:
+    graph = streaming_graph(model, scene_seconds)
+    agreed = agreement.of_streaming(model, graph, windows, scene_seconds)
+    if not agreed.mean_difference <= mean_limit:
+        raise SoundsceneError(
+            f"{STREAMING_FILE} gives scores {agreed.mean_difference:.2g} from those of `listen` on "
+            f"average, where {mean_limit:g} is allowed. Nothing was written. Leave out --streaming."
+        )
+    checks = port_checks.of_streaming(model, scene_seconds, tolerance)
+    return {STREAMING_FILE: graph, **checks}, agreed

@@ -21,8 +21,8 @@ def resampled(g: Builder, signal: Value, from_rate: int, to_rate: int) -> Value:
     periods = ceil(REACH / given)
     if taken * given * (2 * periods + 1) > MOST_WEIGHTS:
         raise UsageError(
-            f"A waveform graph cannot resample from {from_rate} to {to_rate} Hz. Leave out "
-            "--waveform, or use rates in a simpler ratio."
+            f"An exported graph cannot resample from {from_rate} to {to_rate} Hz. Leave out "
+            "--waveform and --streaming, or use rates in a simpler ratio."
         )
     impulses = np.eye(taken, (2 * periods + 1) * taken, periods * taken, np.float32)
     responses = np.array([resample(impulse, from_rate, to_rate) for impulse in impulses])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class Builder:
 
     def total(self, values: list[Value], weights: ArrayLike) -> Value:
         """The weighted sum."""
-        return self.Sum(*map(self.Mul, values, np.asarray(weights)))
+        return reduce(self.Add, map(self.Mul, values, np.asarray(weights)))
 
     def include(
         self, model: onnx.ModelProto, prefix: str, inputs: Mapping[str, Value]

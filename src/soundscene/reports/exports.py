@@ -28,6 +28,9 @@ def export_text(export: Export) -> str:
     if export.waveform:
         title = f"waveform.onnx ({export.waveform_bytes:,} bytes) against the exported model"
         parts.append(_agreement_text(title, export.waveform, largest_limit=export.waveform_limit))
+    if export.streaming:
+        title = f"streaming.onnx ({export.streaming_bytes:,} bytes) against listen, block by block"
+        parts.append(_agreement_text(title, export.streaming, mean_limit=export.streaming_limit))
     if export.costs.budget:
         parts.append(verdict_text(export.costs.budget))
     return "\n\n".join(parts)
