@@ -114,10 +114,11 @@ def assert_predicts(page, model, path, tolerance):
 def encode(samples, rate, target):
     if not shutil.which("ffmpeg"):
         pytest.skip("ffmpeg is not on PATH")
-    # Whole frames of AAC: Chromium drops the padding of the last one, and `predict` hears it.
+    # Whole frames of AAC, and their exact length: Chromium drops padding that `predict` hears.
     samples = resample(samples.astype(np.float32), SAMPLE_RATE, rate)
     write_wav(source := target.with_suffix(".wav"), samples[:, samples.shape[1] % 1024 :], rate)
-    subprocess.run(["ffmpeg", "-v", "error", "-i", source, target], check=True)
+    exact = ["-movie_timescale", str(rate)] * (target.suffix == ".m4a")
+    subprocess.run(["ffmpeg", "-v", "error", "-i", source, *exact, target], check=True)
     return target
 
 

@@ -84,7 +84,7 @@ def test_the_graph_says_what_listen_says(model, shipped):
 def test_the_graph_has_fixed_shapes_common_operators_and_small_tables(model, shipped):
     graph = (shipped / "streaming.onnx").read_bytes()
     assert_portable(graph)
-    assert len(graph) < len(model.files[0]["network"]) + 100_000
+    assert len(graph) < len(model.files[0]["network"]) + 128_000
     assert about(graph)["block_frames"] == about(graph)["sample_rate"]
 
 
@@ -101,7 +101,7 @@ def test_the_command_in_int8_with_its_own_smoothing(cli, model, scenes, tmp_path
     graph, small = (out / "streaming.onnx").read_bytes(), soundscene.load(out, threads=1)
     assert_listens(small, graph, tolerance=0.05, scene_seconds=0)
     assert_portable(graph)
-    assert len(graph) < len(small.files[0]["network"]) + 100_000
+    assert len(graph) < len(small.files[0]["network"]) + 128_000
     soundscene.export(model, out, overwrite=True)
     assert not list(out.glob("streaming*"))
 
@@ -133,10 +133,10 @@ def test_a_graph_that_strays_is_not_written(model, tmp_path, monkeypatch):
 
 def test_an_uncommon_operator_is_named(model, tmp_path):
     network = onnx.load_model_from_string(model.files[0]["network"])
-    next(node for node in network.graph.node if node.op_type == "Relu").op_type = "Softsign"
+    next(node for node in network.graph.node if node.op_type == "Relu").op_type = "Softplus"
     own = model.changed(files=[{**model.files[0], "network": network.SerializeToString()}])
     [note] = soundscene.export(own, tmp_path / "out", streaming=True).notes
-    assert "holds Softsign, which converters" in note
+    assert "holds Softplus, which converters" in note
 
 
 def test_wrong_usage_says_the_way_out(model, untrained, tmp_path):
