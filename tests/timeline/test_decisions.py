@@ -34,6 +34,17 @@ def test_the_first_window_answers_and_a_clear_change_is_followed_within_three(cl
     assert heard[32:] == [0] * 3
 
 
+def test_a_cautious_model_is_followed_soon_and_keeps_its_low_confidence():
+    results = decided([leaning(1, 0.3)] * 30 + [leaning(0, 0.3)] * 5)
+    assert [label for _, label, _ in results[32:]] == [0] * 3
+    assert results[-1][0].max() < 0.5
+
+
+def test_a_sound_between_the_only_two_classes_does_not_flicker():
+    shares = np.random.default_rng(0).uniform(0.3, 0.7, 300)
+    assert set(labels([leaning(0, share, classes=2) for share in [0.95] * 10 + [*shares]])) == {0}
+
+
 def test_a_near_miss_is_ignored_while_it_passes_and_wins_if_it_lasts():
     scene, rival = leaning(3), leaning(7, 0.7, runner_up=3)
     assert set(labels([scene] * 20 + [rival] * 15 + [scene] * 5)) == {3}

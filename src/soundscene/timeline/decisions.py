@@ -21,6 +21,8 @@ STATUSES: tuple[Status, ...] = ("ok", "unfamiliar", "silent")
 # In units of the cost of a change. Chosen with benchmarks/walks.py --seed 100, on folds 1 and 2.
 PASSING_LEAD = 0.37  # for each second: what a scene's own odd moments give another class
 QUICK_MARGIN, SLOW_MARGIN = 0.35, 6.0
+# A calibrated model's best class leads the average other by more than this, in log odds.
+USUAL_LEAD, MOST_SHARPENING, LEAD_SECONDS = 4.0, 4.0, 100.0
 MEMORY_SECONDS = 10.0  # of the scores and the novelty
 AGREEMENT_POWER = 0.3  # The mean of several windows is surer than any one of them.
 SMALLEST_SCORE = 1e-12
@@ -62,14 +64,16 @@ class DecisionRule:
     ) -> Decision:
         """From one window's scores, of which so many `seconds` have not been heard before."""
         ends = np.cumsum(self._sizes).tolist()
-        scene, quick, slow, logs, scene_time, novelties, time = (
+        scene, quick, slow, logs, scene_time, novelties, time, leads = (
             g.Slice(state, [end - size], [end]) for size, end in zip(self._sizes, ends, strict=True)
         )
-        label, changed, scene, quick, slow = self._contest(g, scene, quick, slow, scores, seconds)
+        heard = g.Log(g.Add(scores, SMALLEST_SCORE))
+        sharp, leads = self._sharpened(g, heard, leads, seconds)
+        label, changed, scene, quick, slow = self._contest(g, scene, quick, slow, sharp, seconds)
 
         decay = g.Exp(g.Div(seconds, -np.clip(self.scene_seconds, 1e-6, MEMORY_SECONDS)))
         kept = g.Where(changed, 0.0, decay)
-        logs = g.Add(g.Mul(logs, kept), g.Mul(g.Log(g.Add(scores, SMALLEST_SCORE)), seconds))
+        logs = g.Add(g.Mul(logs, kept), g.Mul(heard, seconds))
         scene_time = g.Add(g.Mul(scene_time, kept), seconds)
         windows = g.Max(g.Div(scene_time, self.window_seconds), 1.0)
         sureness = g.Exp(g.Mul(g.Log(windows), AGREEMENT_POWER))
@@ -80,13 +84,29 @@ class DecisionRule:
         time = g.Add(g.Mul(time, decay), seconds)
         strange = g.Greater(g.Div(novelties, time), self.unfamiliar_above)
 
-        state = g.Concat(scene, quick, slow, logs, scene_time, novelties, time, axis=0)
+        state = g.Concat(scene, quick, slow, logs, scene_time, novelties, time, leads, axis=0)
         return Decision(
             g.Where(silent, 0.0, smoothed),
             g.Cast(g.Where(silent, -1.0, label), to=TensorProto.INT32),
             status_number(g, silent, strange),
             g.Where(silent, 0.0, state),
         )
+
+    def _sharpened(
+        self, g: Builder, logs: Value, leads: Value, seconds: Value | float
+    ) -> tuple[Value, Value]:
+        """Scores as sure as a calibrated model's, and the fading sums of the lead and of time.
+
+        A cautious model, as of few clips or through a strange microphone, would never lead by much.
+        """
+        lead = g.Div(g.ReduceSum(g.Sub(g.ReduceMax(logs), logs)), self.classes - 1.0)
+        faded = g.Mul(leads, g.Exp(g.Div(seconds, -LEAD_SECONDS)))
+        leads = g.Add(faded, g.Mul(g.Concat(lead, [1.0], axis=0), seconds))
+        mean = g.Div(g.Slice(leads, [0], [1]), g.Slice(leads, [1], [2]))
+        # With few classes, caution cannot be told from a sound that lies between them.
+        least = USUAL_LEAD / min(MOST_SHARPENING, self.classes - 1)
+        factor = g.Div(USUAL_LEAD, g.Clip(mean, least, USUAL_LEAD))
+        return g.Softmax(g.Mul(logs, factor)), leads
 
     def _contest(
         self,
@@ -122,7 +142,7 @@ class DecisionRule:
 
     @property
     def _sizes(self) -> list[int]:
-        return [self.classes] * 4 + [1] * 3
+        return [self.classes] * 4 + [1, 1, 1, 2]
 
 
 def novelty_limit(model: Model) -> float:

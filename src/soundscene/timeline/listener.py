@@ -18,7 +18,7 @@ from soundscene.timeline.track import Track
 HOP_SHARE = 0.5
 SHORTEST_HOP_SECONDS = 0.05
 LIVE_HOP_SECONDS = 1.0
-# With half of this, `pretrained` is right for six points less of the time, and `compact` for two.
+# A head is trained on longer windows, and on a single second it is right far less often.
 LIVE_WINDOW_SECONDS = 2.0
 STREAM_NAME = "The stream"
 
