@@ -97,8 +97,11 @@ def _graph(tensors: Mapping[str, np.ndarray]) -> bytes:
 
     # The inner layers still know which frequencies a sound has, and how steady it is.
     movement = g.Sub(after[10], g.ReduceMean(after[10], axes=[3]))
-    variance = g.Log(g.Add(g.ReduceMean(g.Mul(movement, movement), axes=[3]), 0.01))
-    inner = [g.Flatten(g.ReduceMean(after[12], axes=[3])), g.Flatten(variance)]
+    # With four axes left, onnx2tf would flatten these in the wrong order.
+    power, mean = (
+        g.ReduceMean(each, axes=[3], keepdims=0) for each in (g.Mul(movement, movement), after[12])
+    )
+    inner = [g.Flatten(mean), g.Flatten(g.Log(g.Add(power, 0.01)))]
     # Logits make too much of sounds that are absent, and probabilities too little of faint ones.
     roots = g.Sqrt(g.Sqrt(g.Sigmoid(tag_logits)))
     for name, value in zip([EMBEDDING, *PARTS], [embedding, *inner, embedding, roots], strict=True):

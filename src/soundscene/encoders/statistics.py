@@ -46,8 +46,8 @@ def convert() -> bytes:
         _coherence(g, broad),
     ]
     # Coarse enough to describe any sound, whether or not it is a scene.
-    summary = [g.merge(spectrum, bands=96), *(g.merge(each, bands=6) for each in tonality)]
-    summary += [g.merge(each, bands=4) for each in modulation]
+    summary = [g.merge(spectrum, bands=96), *(g.coarser(each, 6) for each in tonality)]
+    summary += [g.coarser(each, 4) for each in modulation]
     g.output(EMBEDDING, g.Concat(*map(g.Flatten, summary), axis=1), [1, "summary_width"])
     for name, value in zip(PARTS, statistics, strict=True):
         g.output(name, g.Flatten(value), [1, f"{name}_width"])
@@ -58,6 +58,10 @@ class _Operations(Builder):
     def merge(self, x: Value, *, bands: int = 1, frames: int = 1) -> Value:
         """The mean of every so many neighbours."""
         return self.AveragePool(x, kernel_shape=[bands, frames], strides=[bands, frames])
+
+    def coarser(self, x: Value, bands: int) -> Value:
+        """`merge` for a statistic that is an output too, which onnx2tf would convert wrongly."""
+        return self.ReduceMean(self.Reshape(self.Flatten(x), [1, -1, bands]), axes=[2])
 
     def around(self, x: Value, bands: int) -> Value:
         """The mean of the neighbourhood of each band."""

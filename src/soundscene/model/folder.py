@@ -86,7 +86,8 @@ def check_destination(out: PathLike, *, overwrite: bool) -> None:
     with writing(out):
         # Other programs have a model.json too, but none of these beside it.
         ours = any(Path(out).glob(f"1-*{SUFFIXES['familiarity']}"))
-        own_names = rf"model\.json|\d+-[\w-]*({member_file})|waveform\.(onnx|test\.wav|test\.json)"
+        exported = r"(waveform|streaming)\.(onnx|test\.wav|test\.json)"
+        own_names = rf"model\.json|\d+-[\w-]*({member_file})|{exported}"
         refuse_foreign(out, own_names if ours else "", "a model")
     refuse_existing(out, overwrite=overwrite)
 

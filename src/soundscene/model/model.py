@@ -201,16 +201,24 @@ class Model:
         )
         return xxh3_128_hexdigest(f"{digests} {settings}".encode())
 
+    @cached_property
+    def too_low_rate(self) -> float:
+        """Audio at this sample rate or below is `unfamiliar`; 0 for format 1, which cannot say."""
+        known = all(member.origin.bandwidth_hz for member in self.spec.members)
+        return 2 * self._narrow_hz if known else 0.0
+
+    @cached_property
+    def _narrow_hz(self) -> float:
+        trained = filter(None, (member.origin.bandwidth_hz for member in self.spec.members))
+        highest = max(each.sample_rate for each in self.inputs) / 2
+        return NARROW_SHARE * min(WIDE_BAND_HZ, highest, *trained)
+
     def _missing_band(self, window: Window, *, look_inside: bool) -> str | None:
         """A reason for `unfamiliar` that the user can mend: by the rate, or by the spectrum."""
-        trained = [member.origin.bandwidth_hz for member in self.spec.members]
-        if None in trained and not look_inside:
-            return None  # Format 1 does not say what it was trained on.
-        needed = min(
-            WIDE_BAND_HZ, max(i.sample_rate for i in self.inputs) / 2, *filter(None, trained)
-        )
+        if not look_inside and window.sample_rate > self.too_low_rate:
+            return None
         reach = bandwidth_hz(window) if look_inside else window.sample_rate / 2
-        if reach > NARROW_SHARE * needed:
+        if reach > self._narrow_hz:
             return None
         return (
             f"{window.name} holds nothing above {reach / 1000:.0f} kHz, a narrower bandwidth than "
