@@ -73,7 +73,10 @@ def unanswered(project, truth):
     """The windows without an answer that have a true label, with their files and those labels."""
     learner = project.learner()
     corpus, paths = learner.corpus, project.recordings.paths
-    spans = {n: (paths[corpus.digest(n)], corpus.start[n], corpus.end[n]) for n in np.flatnonzero(learner.open)}
+    spans = {
+        n: (paths[corpus.digest(n)], corpus.start[n], corpus.end[n])
+        for n in np.flatnonzero(learner.open)
+    }
     return [(n, span, label) for n, span in spans.items() if (label := label_of(truth, *span))]
 
 
@@ -84,22 +87,34 @@ def curve(project, truth, ask, count):
         question = ask(project, len(shares))
         span = question.file, question.start, question.end
         project.label_all([span], label_of(truth, *span))
-        learner, (windows, _, labels) = project.learner(), zip(*unanswered(project, truth), strict=True)
-        said = np.array(learner.classes)[learner.logits(np.array(windows)).argmax(axis=1)] if learner.classes else None
+        learner, (windows, _, labels) = (
+            project.learner(),
+            zip(*unanswered(project, truth), strict=True),
+        )
+        said = (
+            np.array(learner.classes)[learner.logits(np.array(windows)).argmax(axis=1)]
+            if learner.classes
+            else None
+        )
         shares.append(np.mean(said == np.array(labels)))
     return shares
 
 
 def answers(data, work, system="pretrained", in_walks=False, runs=10):
     name = "walks" if in_walks else "clips"
-    truth, folder = (walks if in_walks else shuffled_files)(data, work / name), work / f"{name}-{system}"
+    truth, folder = (
+        (walks if in_walks else shuffled_files)(data, work / name),
+        work / f"{name}-{system}",
+    )
     with opened(folder, work / name, system) as project:
         chosen = curve(project, truth, lambda p, _: p.next_question(), BUDGET)
         model = project.save_model(work / "model", overwrite=True)
         right = []
         for _, (file, start, end), label in unanswered(project, truth):
             window = first_window(file, end - start, start=start, end=end)
-            right.append(model.predict(window.samples, sample_rate=window.sample_rate).label == label)
+            right.append(
+                model.predict(window.samples, sample_rate=window.sample_rate).label == label
+            )
         chosen += curve(project, truth, lambda p, _: p.next_question(), BUDGET)
     by_chance = []
     for seed in range(runs):
@@ -123,7 +138,7 @@ def _reached(shares):
 
 
 def week(data, work, windows_per_file):
-    """The clips' real vectors with noise, as if a week had been embedded. The audio is empty files."""
+    """Real vectors with noise, as if a week had been embedded. The audio is empty files."""
     shuffled_files(data, work / "clips")
     audio, folder = work / f"week-{windows_per_file}", work / f"week-{windows_per_file}-project"
     shutil.rmtree(folder, ignore_errors=True)
@@ -138,9 +153,14 @@ def week(data, work, windows_per_file):
         digest = f"{int(Path(path).stem):032}"
         vectors = real[rng.integers(406, size=windows_per_file)]
         vectors = vectors + noise * rng.standard_normal(vectors.shape, np.float32)
-        windows = [(StoredWindow(digest, 10.0 * n, 10.0 * n + 10, -40, False), v) for n, v in enumerate(vectors)]
+        windows = [
+            (StoredWindow(digest, 10.0 * n, 10.0 * n + 10, -40, False), v)
+            for n, v in enumerate(vectors)
+        ]
         file = KnownFile(*project.recordings.identify(path)[:3], digest)
-        project.embedder.store.add([file], windows, [(Finished(digest, 10.0 * windows_per_file, 48_000), b"")])
+        project.embedder.store.add(
+            [file], windows, [(Finished(digest, 10.0 * windows_per_file, 48_000), b"")]
+        )
     project.close()
     measure = [sys.executable, __file__, "measure", data, folder]
     return [json.loads(subprocess.check_output(measure)) for _ in ("first", "again")][1]

@@ -164,3 +164,28 @@ def card(made_once, tmp_path):
         soundscene.open_project(folder / "project", folder / "card", threads=1).close()
 
     return shutil.copytree(made_once("card", make), tmp_path / "work") / "card"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test on any script error, dialog or use of the network."""
+    faults, own = [], ("file", "data", "blob", "http://127.0.0.1:")
+    with browser.new_context() as context:
+        context.set_default_timeout(20_000)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r))
+        yield page
+        assert page.title() != "ran"
+    assert faults == []

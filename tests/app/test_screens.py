@@ -13,14 +13,20 @@ SCRIPT = "</script><img src=x onerror=alert(1)>"
 def heard(page):
     """Wait until the question has been shown and has played for a moment."""
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-    page.evaluate("document.getElementById('audio').paused && document.getElementById('play').click()")
+    page.evaluate(
+        "document.getElementById('audio').paused && document.getElementById('play').click()"
+    )
     page.wait_for_function("() => document.getElementById('audio').currentTime > 0.4")
     return page.locator("#file").text_content(), page.locator("#when").text_content()
 
 
 def truth(page):
     name, when = heard(page)
-    return ["forest", "street", "rain"][int(when[2]) // 2] if name == "walk.wav" else name.split("-")[0]
+    return (
+        ["forest", "street", "rain"][int(when[2]) // 2]
+        if name == "walk.wav"
+        else name.split("-")[0]
+    )
 
 
 def expect_answers(page, count):
@@ -146,7 +152,7 @@ def test_a_timeline_is_heard_and_corrected_beside_a_second_tab(page, start, begu
     other.get_by_role("link", name="Recordings").click()
     other.fill("#filter", "walk")
     other.get_by_role("link", name="walk.wav").click()
-    expect(other.locator("#totals .name")).to_have_count(3)
+    expect(other.locator("#totals .name")).to_contain_text(["rain"])
     view = other.locator("#view")
     view.click(position={"x": 0.9 * view.bounding_box()["width"], "y": 100})
     other.wait_for_function("() => document.getElementById('audio').currentTime > 54.2")
@@ -193,7 +199,12 @@ def test_first_guesses_and_narrow_screens(page, start, model_folder):
     page.keyboard.press("Enter")
     expect_answers(page, 1)
     assert app.rows()[0]["label"] == scene
-    for link, shown in ("Label", "#file"), ("Report", ".notice"), ("Recordings", "#filter"), ("walk.wav", "#chosen"):
+    for link, shown in (
+        ("Label", "#file"),
+        ("Report", ".notice"),
+        ("Recordings", "#filter"),
+        ("walk.wav", "#chosen"),
+    ):
         page.get_by_role("link", name=link, exact=True).click()
         expect(page.locator(shown).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360

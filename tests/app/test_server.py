@@ -5,13 +5,12 @@ import io
 import json
 import signal
 import socket
-import subprocess
 
 import numpy as np
 import pytest
 import soundfile
 
-from soundscene.audio import file_digest, write_wav
+from soundscene.audio import file_digest
 
 
 def ask(app, path, *, body=None, token=True, **headers):
@@ -26,7 +25,12 @@ def ask(app, path, *, body=None, token=True, **headers):
 def test_only_the_printed_address_gets_in(start, card):
     app, digest = start(), file_digest(card / "walk.wav")
     answer = {"stretches": [{"digest": digest, "start": 0, "end": 10}], "scene": "forest"}
-    paths = ["/", "/recordings", "/report", *(f"/{k}/{digest}" for k in ("recording", "sound", "picture"))]
+    paths = [
+        "/",
+        "/recordings",
+        "/report",
+        *(f"/{k}/{digest}" for k in ("recording", "sound", "picture")),
+    ]
     for path, body in [*((path, None) for path in paths), ("/api/answer", answer)]:
         assert ask(app, path, body=body, token=False)[0] == 403
         assert ask(app, f"{path}?token=%C3%A9{app.token[1:]}", body=body, token=False)[0] == 403
@@ -39,11 +43,20 @@ def test_only_the_printed_address_gets_in(start, card):
     assert [row["label"] for row in app.rows()] == ["forest"]
 
     (card / "secret.txt").write_text("the secret")
-    for path in "/sound/..%2Fcard%2Fsecret.txt", "/static/labels.csv", f"/sound/{file_digest(card / 'secret.txt')}":
+    for path in (
+        "/sound/..%2Fcard%2Fsecret.txt",
+        "/static/labels.csv",
+        f"/sound/{file_digest(card / 'secret.txt')}",
+    ):
         status, content, _ = ask(app, path)
         assert status in (400, 404)
         assert b"the secret" not in content
-    for name, body in ("run", {"a": 1}), ("_notices", {"a": 1}), ("answer", {"stretches": 1}), ("answer", [1]):
+    for name, body in (
+        ("run", {"a": 1}),
+        ("_notices", {"a": 1}),
+        ("answer", {"stretches": 1}),
+        ("answer", [1]),
+    ):
         assert ask(app, f"/api/{name}", body=body)[0] == 400
 
     # Had it listened on every address, this one could not be taken beside it.
@@ -57,18 +70,28 @@ def test_any_format_is_sent_as_wav_and_quiet_sound_is_turned_up(start, card):
     tone = 1e-3 * np.sin(2 * np.pi * 500 * np.arange(3 * 96_000) / 96_000)
     soundfile.write(card / "quiet.aiff", np.stack([tone, tone], 1) + 0.2, 96_000, "FLOAT")
     app = start()
-    while json.loads(ask(app, "/api/progress", body={"mode": "spot"})[1])["progress"]["recordings_left"]:
+    while json.loads(ask(app, "/api/progress", body={"mode": "spot"})[1])["progress"][
+        "recordings_left"
+    ]:
         pass
     status, content, headers = ask(app, f"/sound/{file_digest(card / 'quiet.aiff')}")
     samples, rate = soundfile.read(io.BytesIO(content))
-    assert (status, headers["Content-Type"], rate, samples.shape) == (200, "audio/wav", 48_000, (144_000,))
+    assert (status, headers["Content-Type"], rate, samples.shape) == (
+        200,
+        "audio/wav",
+        48_000,
+        (144_000,),
+    )
     assert 20 * np.log10(np.sqrt(np.mean(samples**2))) == pytest.approx(-24, abs=0.5)
     assert np.abs(np.fft.rfft(samples)).argmax() / 3 == 500
 
     path = f"/sound/{file_digest(card / 'walk.wav')}?start=20&end=30"
     whole = ask(app, path)[1]
     source, rate = soundfile.read(card / "walk.wav")
-    assert np.corrcoef(soundfile.read(io.BytesIO(whole))[0], source[20 * rate : 30 * rate])[0, 1] > 0.9999
+    assert (
+        np.corrcoef(soundfile.read(io.BytesIO(whole))[0], source[20 * rate : 30 * rate])[0, 1]
+        > 0.9999
+    )
     for first, last in (0, 9), (43, 46), (100_001, len(whole) - 1):
         status, part, headers = ask(app, path, Range=f"bytes={first}-{last}")
         assert (status, headers["Content-Range"]) == (206, f"bytes {first}-{last}/{len(whole)}")

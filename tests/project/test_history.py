@@ -59,7 +59,11 @@ def test_an_old_copy_that_is_saved_late_gets_the_newer_answers_back(project, reo
     project.rename("rain", "wet")
     old[2][3] = "drizzle"
     save_as_spreadsheet(project, old)
-    expected = [("forest-0.wav", 0, "wood"), ("rain-0.wav", 0, "drizzle"), ("street-0.wav", 0, "street")]
+    expected = [
+        ("forest-0.wav", 0, "wood"),
+        ("rain-0.wav", 0, "drizzle"),
+        ("street-0.wav", 0, "street"),
+    ]
     assert said(reopen()) == said(project) == expected
     assert len(rows_of(project)) == 4
 
@@ -105,8 +109,9 @@ def test_a_change_that_was_cut_short_spoils_no_later_one(project, reopen, card):
 
 def test_two_programs_answer_at_once(project, card):
     code = (
-        "import soundscene, sys; project = soundscene.open_project(sys.argv[1]); print(flush=True); input()\n"
-        "for at in range(int(sys.argv[3]), 60, 2): project.label(sys.argv[2], at, at + 1, sys.argv[3])"
+        "import soundscene, sys; _, folder, file, first = sys.argv\n"
+        "project = soundscene.open_project(folder); print(flush=True); input()\n"
+        "for at in range(int(first), 60, 2): project.label(file, at, at + 1, first)"
     )
     command = [sys.executable, "-c", code, project.folder, card / "walk.wav"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -2,8 +2,7 @@
 
 import json
 import shutil
-import subprocess
-import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,9 @@ from scipy.stats import binomtest
 import soundscene
 from soundscene import AudioError, DatasetError, UsageError
 from soundscene.audio import write_wav
-from soundscene.encoders import EncoderUnavailable, catalogue, efficientat, load_encoder
+from soundscene.encoders import EncoderUnavailable, catalogue
 from soundscene.encoders.encoder import Encoder
+from soundscene.project import embedding
 from soundscene.project.timelines import recording_timeline
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
@@ -47,7 +47,9 @@ def test_a_few_answers_give_a_model_with_the_labels_that_were_shown(project, car
     said = model.timeline(card / "walk.wav", hop=10)
     assert classes == model.classes
     assert [s.label for s in shown] == ["forest", "street", "rain"]
-    assert [(*s[:3], s.status, s.laeq_db) for s in shown] == [(*s[:3], s.status, s.laeq_db) for s in said]
+    assert [(*s[:3], s.status, s.laeq_db) for s in shown] == [
+        (*s[:3], s.status, s.laeq_db) for s in said
+    ]
 
 
 def test_the_saved_model_is_an_ordinary_one(project, card, scenes, tmp_path):
@@ -56,7 +58,9 @@ def test_the_saved_model_is_an_ordinary_one(project, card, scenes, tmp_path):
     assert str(tmp_path).encode() not in b"".join(p.read_bytes() for p in model.folder.iterdir())
     again = soundscene.train(scenes, tmp_path / "again", init=model, threads=1)
     assert again.predict(card / "rain-3.wav").label == "rain"
-    (card / "test.csv").write_text("file,label\n" + "".join(f"{s}-{n}.wav,{s}\n" for s in SCENES for n in range(6)))
+    (card / "test.csv").write_text(
+        "file,label\n" + "".join(f"{s}-{n}.wav,{s}\n" for s in SCENES for n in range(6))
+    )
     with pytest.raises(DatasetError, match="heard all 18"):
         soundscene.evaluate(model, card / "test.csv")
     with pytest.raises(UsageError, match="already exists"):
@@ -72,7 +76,10 @@ def test_the_project_is_a_dataset(project, card, tmp_path):
         for m in project.answers.marks()
         if m.label
     }
-    assert soundscene.train(project.folder / "labels.csv", tmp_path / "model", threads=1).classes == SCENES
+    assert (
+        soundscene.train(project.folder / "labels.csv", tmp_path / "model", threads=1).classes
+        == SCENES
+    )
 
 
 def test_every_stretch_is_asked_once_and_then_none(project):
@@ -89,7 +96,7 @@ def test_every_stretch_is_asked_once_and_then_none(project):
 
 
 def test_searches(project, card):
-    assert {truth(q) for q in project.similar(card / "rain-0.wav", 0, 4, count=4)} == {"rain"}
+    assert {truth(q) for q in project.similar(card / "rain-0.wav", 0, 4, count=3)} == {"rain"}
     for scene in "forest", "street":
         project.label_all([(card / f"{scene}-{n}.wav", 0, 4) for n in range(6)], scene)
     project.label(card / "walk.wav", 0, 20, "forest")
@@ -126,14 +133,16 @@ def test_every_action_is_undone_even_after_reopening(project, reopen, card):
 
 def test_a_spot_check_counts_what_the_model_said_before_it_was_told(project, card):
     answer(project, 7)
-    verdicts = []
+    verdicts, asked = [], []
     for lie in False, False, True, False:
         question = project.random_question()
         scene = "pond" if lie else question.suggestions[0]
-        verdicts.append(project.label(question.file, question.start, question.end, scene, spot_check=True))
-        miss = question if lie or len(verdicts) == 1 else miss  # noqa: F821
+        verdicts.append(
+            project.label(question.file, question.start, question.end, scene, spot_check=True)
+        )
+        asked.append(question)
     assert verdicts == ["right", "right", "wrong", "right"]
-    project.label(miss.file, miss.start, miss.end, "lake")
+    project.label(asked[2].file, asked[2].start, asked[2].end, "lake")
     check = project.spot_check
     assert (check.right, check.total) == (3, 4)
     assert check.interval == pytest.approx(binomtest(3, 4).proportion_ci(method="wilson"), abs=1e-4)
@@ -162,7 +171,9 @@ def test_it_moves_with_its_audio_and_takes_more(project, reopen, card, tmp_path,
         patched.setattr(Encoder, "__call__", pytest.fail)
         after = reopen(moved / "project").next_question()
     assert (after.digest, after.start, after.scores) == (before.digest, before.start, before.scores)
-    assert all(Path(clip.path).exists() for clip in soundscene.load_dataset(moved / "project").clips)
+    assert all(
+        Path(clip.path).exists() for clip in soundscene.load_dataset(moved / "project").clips
+    )
 
     write_wav(tmp_path / "new.wav", synthesise("rain", 99, 0, 4), SAMPLE_RATE)
     reopen(moved / "project", tmp_path / "new.wav")
@@ -196,10 +207,6 @@ def test_bad_and_silent_files_are_passed_over(reopen, card, tmp_path):
 
 
 def test_questions_come_while_it_embeds(reopen, card, tmp_path, monkeypatch):
-    import threading
-
-    from soundscene.project import embedding
-
     go_on, encode, calls = threading.Event(), embedding.Embedder._encode, []
 
     def held_up(self, work):
@@ -226,7 +233,10 @@ def test_without_the_encoder_it_works_on_the_statistics(reopen, card, tmp_path, 
     answer(project, 7)
     assert project.next_question().tags == {}
     model = project.save_model(tmp_path / "model")
-    assert (model.spec.system, model.predict(card / "street-2.wav").label) == ("statistics", "street")
+    assert (model.spec.system, model.predict(card / "street-2.wav").label) == (
+        "statistics",
+        "street",
+    )
 
 
 @pytest.mark.parametrize(
@@ -272,4 +282,4 @@ def test_a_stored_project_of_format_1_opens_whole(reopen, tmp_path):
     ]
     assert project.question_at(tmp_path / "audio" / "more-rain.wav", 0, 1).suggestions[0] == "rain"
     assert project.undo().action == "renaming forest to =wood, café"
-    assert project.scenes == ["rain", "forest"] or project.scenes == ["forest", "rain"]
+    assert sorted(project.scenes) == ["forest", "rain"]

@@ -60,7 +60,9 @@ def click_at(page, seconds):
 
 
 def plays_past(page, seconds):
-    page.wait_for_function("t => { const now = audio.currentTime; return t < now && now < t + 5 }", arg=seconds)
+    page.wait_for_function(
+        "t => { const now = audio.currentTime; return t < now && now < t + 5 }", arg=seconds
+    )
 
 
 def listen(page):
@@ -80,7 +82,10 @@ def saved(page, folder):
 def rows_shown(page):
     """In order of time: each segment's times, label and whether it is reviewed."""
     rows = page.locator("#list > *").evaluate_all(
-        "rows => rows.map(r => [r.querySelector('.figure').textContent, r.querySelector('.name').textContent, r.className === 'reviewed'])"
+        """rows => rows.map(row => [
+            ...[".figure", ".name"].map(part => row.querySelector(part).textContent),
+            row.className === "reviewed",
+        ])"""
     )
     return sorted(map(tuple, rows))
 
@@ -179,8 +184,12 @@ def test_a_split_is_where_the_click_was_and_has_its_own_levels(page, timeline, s
     quiet, pond, *_ = saved(page, tmp_path)[1]
     assert (quiet["end"], pond["start"], pond["label"]) == ("5.000", "5.000", "pond")
     for row in quiet, pond:
-        part = samples[:, round(float(row["start"]) * SAMPLE_RATE) : round(float(row["end"]) * SAMPLE_RATE)]
-        assert float(row["level_db"]) == pytest.approx(10 * np.log10(part.var(axis=1).mean()), abs=0.2)
+        part = samples[
+            :, round(float(row["start"]) * SAMPLE_RATE) : round(float(row["end"]) * SAMPLE_RATE)
+        ]
+        assert float(row["level_db"]) == pytest.approx(
+            10 * np.log10(part.var(axis=1).mean()), abs=0.2
+        )
     assert float(pond["laeq_db"]) - float(quiet["laeq_db"]) == pytest.approx(12, abs=4)
 
 
@@ -211,13 +220,20 @@ def test_corrections_outlast_a_new_page_with_other_segments(page, timeline, mode
     page.keyboard.type("slpond\n")
     before = rows_shown(page)
     assert len(show(page, model, walk, scene_seconds=1e60)) == 1
-    assert [row[0] for row in rows_shown(page)] == [before[0][0], before[1][0], before[2][0][:5] + "0:30"]
+    assert [row[0] for row in rows_shown(page)] == [
+        before[0][0],
+        before[1][0],
+        before[2][0][:5] + "0:30",
+    ]
     assert reviewed(page) == ["pond"]
 
 
 def test_corrections_that_the_first_release_kept_still_show(page, timeline, walk):
     kept = {"cuts": [4, 25], "marks": [{"start": 25, "end": 30, "label": "hail"}]}
-    page.evaluate("([key, kept]) => localStorage.setItem(key, kept)", [f"soundscene:{file_digest(walk)}", json.dumps(kept)])
+    page.evaluate(
+        "([key, kept]) => localStorage.setItem(key, kept)",
+        [f"soundscene:{file_digest(walk)}", json.dumps(kept)],
+    )
     page.reload()
     assert [row[1:] for row in rows_shown(page)] == [
         *(("forest", False), ("forest", False), ("street", False), ("rain", False), ("hail", True))
@@ -247,7 +263,10 @@ def test_saved_corrections_load_in_another_browser(page, timeline, tmp_path):
 
 
 def test_a_page_saves_what_the_csv_format_writes(page, model, walk, tmp_path):
-    odd, options = model.changed(classes=NAMES), {"start": "2024-12-31T23:59:50", "timezone": "Asia/Kathmandu"}
+    odd, options = (
+        model.changed(classes=NAMES),
+        {"start": "2024-12-31T23:59:50", "timezone": "Asia/Kathmandu"},
+    )
     show(page, odd, walk, **options)
     expect(page.locator("h1")).to_have_text(ODD_FILE)
     assert set(page.locator("#list .name").all_text_contents()) == set(NAMES)
@@ -261,7 +280,9 @@ def test_a_page_saves_what_the_csv_format_writes(page, model, walk, tmp_path):
         assert row | {"reviewed": "", "status": ""} == other | {"status": ""}
 
 
-def test_a_missing_file_is_told_from_one_that_cannot_be_played(page, model, samples, walk, tmp_path):
+def test_a_missing_file_is_told_from_one_that_cannot_be_played(
+    page, model, samples, walk, tmp_path
+):
     soundfile.write(walk.with_name("walk.aiff"), samples.T, SAMPLE_RATE)
     shutil.copy(walk, gone := walk.with_name("gone.wav"))
     write_timelines(model, walk.parent, f"{tmp_path}/out/")

@@ -12,6 +12,7 @@ from soundscene.audio import WindowCutter, cut_windows, open_audio
 from soundscene.model import WindowScores
 from soundscene.model.prediction import Outputs
 from soundscene.model.tags import strongest
+from soundscene.timeline.envelope import EnvelopeMeter
 from soundscene.timeline.picture import MOST_COLUMNS, Painter
 from soundscene.timeline.track import Track
 
@@ -26,19 +27,20 @@ def noise(*parts, rate=RATE):
 
 def tracked(samples, say, rate=RATE, hop=5):
     """`say(window)` gives the score of `a`, and whether the window is unfamiliar."""
-    track = Track(["a", "b"], rate, detail=False)
+    track, meter = Track(["a", "b"]), EnvelopeMeter(rate)
     with open_audio(samples, sample_rate=rate) as recording:
         for window in cut_windows(recording, 10, hop):
             score, strange = say(window)
             status = "silent" if window.silent else "unfamiliar" if strange else "ok"
             scores = np.array([score, 1 - score])
-            track.add_sound(window)
-            track.add_scores(WindowScores(window.start, window.end, 0, status, scores, None, None))
-    return track
+            meter.add(window)
+            track.add(WindowScores(window.start, window.end, 0, status, scores, None, None))
+    return track, meter.envelope()
 
 
 def segments(samples, say, rate=RATE, hop=5, scene_seconds=60):
-    return tracked(samples, say, rate, hop).segments(len(samples) / rate, scene_seconds)[0]
+    track, envelope = tracked(samples, say, rate, hop)
+    return track.timeline(envelope, len(samples) / rate, scene_seconds).segments
 
 
 @pytest.mark.parametrize("change", [41.0, 43.5, 46.5])
@@ -97,10 +99,10 @@ def test_segments_cover_the_recording_with_no_gap_or_overlap(parts, rate, hop, s
 def test_an_hour_is_remembered_in_less_than_300_kilobytes():
     samples = noise((3600, 0.1), rate=1000)
     tracemalloc.start()
-    track = tracked(samples, lambda w: (0.9, False), rate=1000)
+    track, envelope = tracked(samples, lambda w: (0.9, False), rate=1000)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert len(track.segments(3600, 60)[0]) == 1
+    assert len(track.timeline(envelope, 3600, 60)) == 1
     assert held < 300_000
 
 
@@ -119,17 +121,17 @@ def test_a_long_picture_is_bounded_and_shows_a_tone_at_its_time_and_pitch():
 
 def test_tags_are_each_segments_own_and_an_hour_of_them_takes_under_a_megabyte():
     names = [f"Sound {number}" for number in range(527)]
-    track = Track(["a", "b"], 1000, detail=False, tagger=partial(strongest, names, 1))
+    track, meter = Track(["a", "b"], partial(strongest, names, 1)), EnvelopeMeter(1000)
     for window in WindowCutter(1000, 10, 5).push(noise((1800, 0.1), (1800, 0.01), rate=1000)):
-        track.add_sound(window)
+        meter.add(window)
     tracemalloc.start()
     for start in range(0, 3595, 5):
         late = start >= 1800
         outputs = Outputs(None, None, None, np.float32(0.5) * (np.arange(527) == late))
-        track.add_scores(WindowScores(start, start + 10, -20, "ok", np.eye(2)[int(late)], outputs))
+        track.add(WindowScores(start, start + 10, -20, "ok", np.eye(2)[int(late)], outputs))
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 1_000_000
-    assert [segment.tags for segment in track.segments(3600, 60)[0]] == [
+    assert [segment.tags for segment in track.timeline(meter.envelope(), 3600, 60)] == [
         pytest.approx({name: 0.5}, abs=0.005) for name in names[:2]
     ]

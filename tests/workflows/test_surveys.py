@@ -10,8 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 import soundscene
 from soundscene import Model, UsageError, write_timelines
-from soundscene.audio import cut_windows, file_digest, open_audio, write_wav
-from soundscene.timeline import timeline_from_scores
+from soundscene.audio import file_digest, write_wav
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 NORTH, SOUTH = "card/north/20240330_235957.wav", "card/south/20240330_235957.wav"
@@ -202,16 +201,3 @@ def test_tags_are_those_of_predict_in_every_format(pretrained):
         assert soundscene.load_dataset("card").classes == (timeline[0].label,)
     [tag] = write_timelines(pretrained, NORTH, "out/", tags=1).timelines[0][0].tags
     assert f"<dd>{tag}</dd>" in Path("out/index.html").read_text()
-
-
-def test_stored_scores_give_the_same_timeline(model, stop_scoring):
-    samples = np.concatenate(list(SOUNDS.values()), axis=1)
-    write_wav("walk.wav", samples, SAMPLE_RATE)
-    expected = model.timeline("walk.wav", hop=1, scene_seconds=5)
-    with open_audio("walk.wav") as recording:
-        scores = list(model.score_windows(cut_windows(recording, model.window_seconds, 1)))
-    stop_scoring()
-    found = timeline_from_scores("walk.wav", scores, model.classes, scene_seconds=5, detail=True)
-    assert (len(found), found) == (2, expected)
-    halves = samples.reshape(2, 24, -1).var(axis=2).mean(axis=0)
-    assert found.detail.levels_db == pytest.approx(10 * np.log10(halves), abs=0.02)

@@ -47,7 +47,9 @@ class Actions:
         try:
             call = Call.model_validate(values)
         except ValidationError as error:
-            raise UsageError(f"The request is not understood: {error.errors()[0]['msg']}.") from error
+            raise UsageError(
+                f"The request is not understood: {error.errors()[0]['msg']}."
+            ) from error
         return getattr(self, name)(call)
 
     def next(self, call: Call, message: str = "") -> Reply:
@@ -84,7 +86,11 @@ class Actions:
             verdict = project.label(*self._span(self._one(call)), scene, spot_check=True)
             return self.next(call, f"Saved as {scene}. The model had it {verdict}.")
         project.label_all(map(self._span, call.stretches), scene)
-        what = f"{len(call.stretches)} stretches" if call.stretches[1:] else self._where(self._one(call))
+        what = (
+            f"{len(call.stretches)} stretches"
+            if call.stretches[1:]
+            else self._where(self._one(call))
+        )
         return self.next(call, f"Saved {what} as {scene}.")
 
     def skip(self, call: Call) -> Reply:
@@ -96,13 +102,18 @@ class Actions:
         return {"found": list(map(self._shown, found)), **self.progress(call)}
 
     def unlike(self, call: Call) -> Reply:
-        return {"found": list(map(self._shown, self._project.unlike_labelled())), **self.progress(call)}
+        return {
+            "found": list(map(self._shown, self._project.unlike_labelled())),
+            **self.progress(call),
+        }
 
     def rename(self, call: Call) -> Reply:
         before = self._project.scenes
         name = self._project.rename(call.scene, call.name)
-        merged = name in before and name != call.scene
-        return self.next(call, f"{'Merged' if merged else 'Renamed'} {call.scene} {'into' if merged else 'to'} {name}.")
+        verb = (
+            "Merged {} into {}." if name in before and name != call.scene else "Renamed {} to {}."
+        )
+        return self.next(call, verb.format(call.scene, name))
 
     def remove(self, call: Call) -> Reply:
         self._project.remove(call.scene)
@@ -123,13 +134,20 @@ class Actions:
         return self.next(call, f"Undid {change.action}.")
 
     def save_model(self, call: Call) -> Reply:
-        out = next(path for path in numbered_names(self._project.folder / "model") if not path.exists())
+        out = next(
+            path for path in numbered_names(self._project.folder / "model") if not path.exists()
+        )
         model = self._project.save_model(out)
         return {"message": f"Saved a model of {len(model.classes)} scenes as {out}."}
 
     def marks(self, call: Call) -> Reply:
         spans = self._project.reviewed_spans().get(call.digest, [])
-        return {"marks": [{"start": start, "end": min(end, 1e9), "label": label} for start, end, label in spans]}
+        return {
+            "marks": [
+                {"start": start, "end": min(end, 1e9), "label": label}
+                for start, end, label in spans
+            ]
+        }
 
     def correct(self, call: Call) -> Reply:
         self._project.correct(
@@ -161,18 +179,24 @@ class Actions:
             "clock": self._clock(question.file, question.start),
             "level_db": question.level_db,
             "tags": list(question.tags.items()),
-            "scores": [(name, None) for name in sorted(self._project.scenes)] if blind else list(scores),
+            "scores": [(name, None) for name in sorted(self._project.scenes)]
+            if blind
+            else list(scores),
         }
 
     def _notices(self) -> list[str]:
         project = self._project
         errors, marks = list(project.recordings.errors.values()), project.answers.marks()
-        notices = [f"{path} is not there. Its labels still count." for path in project.recordings.missing]
+        notices = [
+            f"{path} is not there. Its labels still count." for path in project.recordings.missing
+        ]
         if errors:
             more = f" The list of recordings names {len(errors) - 1} more." if errors[1:] else ""
             notices.append(f"Skipped: {errors[0]}{more}")
         if project.answers.unwritten:
-            notices.append(f"{project.answers.unwritten} Your answers are kept. Close it in other programs.")
+            notices.append(
+                f"{project.answers.unwritten} Your answers are kept. Close it in other programs."
+            )
         if idle := sum(bool(m.label) and not (m.reviewed and m.digest) for m in marks):
             notices.append(
                 f"{idle} of the rows in labels.csv do not count: each needs yes under reviewed, "

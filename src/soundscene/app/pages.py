@@ -38,12 +38,17 @@ class Pages:
         answers = Counter(mark.digest for mark in project.answers.marks() if mark.reviewed)
         for path, name in files.names.items():
             digest = files.digests.get(path, "")
-            row: dict[str, Any] = {"name": name, "note": files.errors.get(path, "Not embedded yet.")}
+            row: dict[str, Any] = {
+                "name": name,
+                "note": files.errors.get(path, "Not embedded yet."),
+            }
             if digest in runs and digest in finished and not finished[digest].error:
                 row |= {"note": None, "digest": digest, "seconds": finished[digest].seconds}
                 row |= {"runs": runs[digest], "answers": answers[digest]}
             rows.append(row)
-        return self._render("app/recordings.html", "Recordings", {"recordings": rows, "palette": project.scenes})
+        return self._render(
+            "app/recordings.html", "Recordings", {"recordings": rows, "palette": project.scenes}
+        )
 
     def recording(self, digest: str) -> str:
         project = self._project
@@ -51,9 +56,14 @@ class Pages:
         file, guesser = str(timeline.file), project.guesser
         is_guessed = guesser and classes is guesser.classes
         return review_page(
-            self._placed(timeline, (self._placements if self._full_scale_db else placements([file], self._zone))[file]),
+            self._placed(
+                timeline,
+                (self._placements if self._full_scale_db else placements([file], self._zone))[file],
+            ),
             classes,
-            model=f"first guesses of {model_text(guesser)}" if guesser and is_guessed else "labelled as the project stands",
+            model=f"first guesses of {model_text(guesser)}"
+            if guesser and is_guessed
+            else "labelled as the project stands",
             sound=self._url(f"sound/{digest}"),
             palette=list(dict.fromkeys([*project.scenes, *classes])),
             tabs=self._tabs("Recordings"),
@@ -62,14 +72,17 @@ class Pages:
     def report(self) -> str:
         project = self._project
         if len(project.scenes) < 2:
-            return self.message("The report needs a model. Label two scenes or more first.", "Report")
+            return self.message(
+                "The report needs a model. Label two scenes or more first.", "Report"
+            )
         survey = project_survey(project, self._placements, self._placed)
         digests = {str(t.file): t.digest for t in survey.timelines if not t.error}
         progress = project.progress()
-        part = f", with {progress.recordings_left} recordings still to come" * bool(progress.recordings_left)
+        model = f"the project “{project.folder.name}” after {progress.answers} answers"
+        left = progress.recordings_left
         return survey_page(
             survey,
-            model=f"the project “{project.folder.name}” ({project.system.name}) after {progress.answers} answers{part}",
+            model=f"{model}, with {left} recordings still to come" if left else model,
             classes=project.scenes,
             pages={file: self._url(f"recording/{digest}") for file, digest in digests.items()},
             sounds={file: self._url(f"sound/{digest}") for file, digest in digests.items()},
@@ -89,11 +102,17 @@ class Pages:
         return placements(self._project.recordings.files, self._zone)
 
     def _placed(self, timeline: Timeline, placement: Placement) -> Timeline:
-        return timeline.starting(placement.start).at_full_scale(self._full_scale_db.get(placement.site))
+        return timeline.starting(placement.start).at_full_scale(
+            self._full_scale_db.get(placement.site)
+        )
 
-    def _render(self, template: str, tab: str, data: dict[str, Any] | None = None, **values: Any) -> str:
+    def _render(
+        self, template: str, tab: str, data: dict[str, Any] | None = None, **values: Any
+    ) -> str:
         data = {"colours": COLOURS, "palette": [], **(data or {})}
-        return render(template, name=self._project.folder.name, data=data, tabs=self._tabs(tab), **values)
+        return render(
+            template, name=self._project.folder.name, data=data, tabs=self._tabs(tab), **values
+        )
 
     def _tabs(self, current: str) -> list[tuple[str, str, bool]]:
         return [(title, self._url(path), title == current) for title, path in TABS.items()]

@@ -81,7 +81,9 @@ def _guard(app: Flask, port: int, token: str) -> None:
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> tuple[Response, int]:
         text = Response(error.description, mimetype="text/plain")
-        return jsonify(error=error.description) if request.method == "POST" else text, error.code or 500
+        return jsonify(
+            error=error.description
+        ) if request.method == "POST" else text, error.code or 500
 
 
 def _route(app: Flask, project: Project, pages: Pages) -> None:
@@ -94,7 +96,9 @@ def _route(app: Flask, project: Project, pages: Pages) -> None:
 
     @app.errorhandler(SoundsceneError)
     def explain(error: SoundsceneError) -> tuple[Response | str, int]:
-        return jsonify(error=str(error)) if request.method == "POST" else pages.message(str(error)), 400
+        return jsonify(error=str(error)) if request.method == "POST" else pages.message(
+            str(error)
+        ), 400
 
     @app.get("/sound/<digest>")
     def sound(digest: str) -> Response:

@@ -13,7 +13,16 @@ from typing import Annotated
 import typer
 
 import soundscene
-from soundscene.cli import data, demo, deploying, evaluating, labelling, predicting, timelines, training
+from soundscene.cli import (
+    data,
+    demo,
+    deploying,
+    evaluating,
+    labelling,
+    predicting,
+    timelines,
+    training,
+)
 from soundscene.errors import SoundsceneError, UsageError
 
 INTERRUPTED = 130

@@ -17,9 +17,13 @@ def label(
         Argument(metavar="[AUDIO...]", help="Recordings, or folders of them, to add."),
     ] = None,
     model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Gives first guesses: everyday, or yours.")
+        Path | None,
+        Option("--model", metavar="MODEL", help="Gives first guesses: everyday, or yours."),
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="Any free one by default.", show_default=False)] = 0,
+    port: Annotated[
+        int,
+        Option(min=0, max=65535, metavar="N", help="Any free one by default.", show_default=False),
+    ] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     timezone: Timezone = None,
     full_scale_db: FullScale = None,

@@ -20,7 +20,7 @@ from soundscene.errors import DatasetError, SoundsceneError, UsageError
 from soundscene.evaluation import Evaluation, evaluate
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, load
-from soundscene.timeline.listener import checked_settings
+from soundscene.timeline.smoothing import checked_settings
 
 WAVEFORM_FILE = "waveform.onnx"
 STREAMING_FILE = "streaming.onnx"

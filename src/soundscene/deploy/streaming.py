@@ -11,7 +11,8 @@ from soundscene.deploy.windows import intake
 from soundscene.graphs.folding import fold_constants
 from soundscene.model import Model
 from soundscene.timeline import decisions
-from soundscene.timeline.listener import checked_settings, live_window
+from soundscene.timeline.listener import live_window
+from soundscene.timeline.smoothing import checked_settings
 
 STATUSES = (*decisions.STATUSES, "starting")
 # Each has a counterpart among LiteRT's built-in operators.

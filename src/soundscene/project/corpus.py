@@ -156,7 +156,7 @@ class Corpus:
         return self.points @ unit(self.points[windows]).T / self.lengths[:, None]
 
     def kernel(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(windows, windows) and (windows, pool). One outside the pool joins it by its neighbours."""
+        """(windows, windows) and (windows, pool). Others join the pool by their neighbours."""
         directions = unit(self.points[windows])
         cosines = directions @ unit(self.points[self.pool]).T
         links = _links(cosines)
@@ -182,7 +182,7 @@ def _basis(standard: np.ndarray, shares: np.ndarray) -> np.ndarray:
     weighted = standard * roots
     powers, mixes = np.linalg.eigh(weighted @ weighted.T)
     powers, mixes = np.maximum(powers[::-1][:DIMENSIONS], 1e-6), mixes[:, ::-1][:, :DIMENSIONS]
-    gains = (powers + powers[:EVENED_DIMENSIONS][-1]) ** -0.25
+    gains = (powers + powers[min(EVENED_DIMENSIONS, len(standard) // 10)]) ** -0.25
     gains /= np.sqrt(gains**2 @ powers / len(standard))
     return (roots[:, None] * (weighted.T @ (mixes * gains / np.sqrt(powers)))).astype(np.float32)
 

@@ -18,7 +18,7 @@ from soundscene.parallel import ordered_map
 from soundscene.project.corpus import POOL, Corpus, Layout
 from soundscene.project.recordings import Recordings
 from soundscene.project.store import Finished, KnownFile, Store, StoredWindow
-from soundscene.timeline.outline import Outline
+from soundscene.timeline.envelope import EnvelopeMeter
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Embedded(NamedTuple):
 
 class Ended(NamedTuple):
     recording: Finished | None  # None for a file that is a copy, or cannot even be opened
-    outline: bytes = b""
+    envelope: bytes = b""
 
 
 class Sound(NamedTuple):
@@ -73,7 +73,9 @@ class Embedder:
             for done in ordered_map(self._encode, self._work(), threads=self._threads):
                 batch.append(done)
                 if isinstance(done, Ended):
-                    self.left = max(self.left - 1, 1)  # The last counts until it can be asked about.
+                    self.left = max(
+                        self.left - 1, 1
+                    )  # The last counts until it can be asked about.
                     advance()
                 if (now := time.monotonic()) - written > SECONDS_BETWEEN_WRITES:
                     self._write(batch)
@@ -114,17 +116,17 @@ class Embedder:
     def _windows(self, path: str, digest: str) -> Iterator[Ended | Sound]:
         with open_audio(path) as recording:
             rate = recording.sample_rate
-            outline = Outline(rate)
+            meter = EnvelopeMeter(rate)
             for window in cut_windows(recording, WINDOW_SECONDS):
                 if self._stop.is_set():
                     return
-                outline.add(window)
+                meter.add(window)
                 yield Sound(digest, window)
             if warning := recording.warning:
                 log.warning("%s", warning)
                 warning = warning.replace(recording.name, os.path.basename(recording.name))
             finished = Finished(digest, recording.frames / rate, rate, recording.has_gaps, warning)
-            yield Ended(finished, outline.to_bytes())
+            yield Ended(finished, meter.envelope().to_bytes())
 
     def _encode(self, work: Done | Sound) -> Done:
         if not isinstance(work, Sound):
@@ -140,7 +142,7 @@ class Embedder:
         self.store.add(
             [done for done in batch if isinstance(done, KnownFile)],
             [done for done in batch if isinstance(done, Embedded)],
-            [(d.recording, d.outline) for d in batch if isinstance(d, Ended) and d.recording],
+            [(d.recording, d.envelope) for d in batch if isinstance(d, Ended) and d.recording],
         )
         batch.clear()
 

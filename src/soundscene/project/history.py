@@ -36,7 +36,7 @@ class Change(BaseModel):
 
 
 class Answers:
-    """Threads and processes may share a folder. `locate` brings a row's file and digest up to date."""
+    """Threads and processes may share a folder. `locate` updates a row's file and digest."""
 
     def __init__(self, folder: Path, locate: Callable[[Mark], Mark]) -> None:
         self._table, self._history = folder / TABLE_FILE, folder / HISTORY_FILE

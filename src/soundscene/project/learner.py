@@ -54,7 +54,7 @@ class Learner:
         self.guesses = self._explained.T @ (self._inverse_root @ self.targets)  # (pool, classes)
 
     def most_telling(self, allowed: np.ndarray) -> int | None:
-        """The window of the pool whose label would most reduce the variance of the doubtful ones."""
+        """The pool's window whose label would most reduce the variance of the doubtful ones."""
         pool = self.corpus.pool
         if not (candidates := (self.open & allowed)[pool]).any():
             return None
@@ -83,7 +83,7 @@ class Learner:
         return (
             np.append(self.corpus.pool[guessed], self.windows[self.labelled]),
             np.vstack([self.guesses[guessed], self.targets[self.labelled]]),
-            np.repeat(np.float32([1, LABEL_WEIGHT]), counts),
+            np.repeat(np.array([1, LABEL_WEIGHT], np.float32), counts),
         )
 
     @cached_property
@@ -120,7 +120,8 @@ class Learner:
 
 def _coverage(corpus: Corpus, marks: Sequence[Mark]) -> tuple[np.ndarray, dict[int, str]]:
     """The share of each window that is marked, and the label of each window to learn from."""
-    covered, by_label = np.zeros(len(corpus)), defaultdict(list)
+    covered = np.zeros(len(corpus))
+    by_label: dict[str, list[int]] = defaultdict(list)
     best: dict[str, tuple[float, int]] = {}
     for mark in marks:
         if not mark.reviewed or (windows := corpus.by_recording.get(mark.digest)) is None:

@@ -40,4 +40,6 @@ def scene_progress(marks: Sequence[Mark], learner: Learner | None) -> list[Scene
         for number, name in enumerate(learner.classes):
             mine = best == number
             shares[name] = float(mine.mean()), float(sure[mine].sum() / max(mine.sum(), 1))
-    return [SceneProgress(name, answers[name], *shares.get(name, (0, 0))) for name in sorted(answers)]
+    return [
+        SceneProgress(name, answers[name], *shares.get(name, (0, 0))) for name in sorted(answers)
+    ]

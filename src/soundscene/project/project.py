@@ -261,7 +261,9 @@ class Project:
             )
         if lost := sorted(set(self.scenes) - set(learner.classes)):
             log.warning("Left out %s: no window with sound has that label.", ", ".join(lost))
-        model = as_model(learner, self.system, embedder.layout, embedder.store, self.recordings.paths)
+        model = as_model(
+            learner, self.system, embedder.layout, embedder.store, self.recordings.paths
+        )
         return model.save(out, overwrite=overwrite)
 
     def learner(self) -> Learner:
@@ -279,7 +281,9 @@ class Project:
     def spelling(self, scene: str) -> str:
         """As the project, or else the model of the first guesses, already spells it."""
         scene = checked_name(scene)
-        if (own := translation([scene], scenes := self.scenes)[scene]) in scenes or not self.guesser:
+        if (
+            own := translation([scene], scenes := self.scenes)[scene]
+        ) in scenes or not self.guesser:
             return own
         return translation([scene], self.guesser.classes)[scene]
 
@@ -313,7 +317,9 @@ class Project:
             return self._span(*span)._replace(status=otherwise)
         return self._span(*span)._replace(label=self.spelling(scene))
 
-    def _span(self, file: PathLike, start: float, end: float, shortest: float = MIN_SECONDS) -> Mark:
+    def _span(
+        self, file: PathLike, start: float, end: float, shortest: float = MIN_SECONDS
+    ) -> Mark:
         digest = self.recordings.digest_of(file)
         finished = self.embedder.finished.get(digest)
         seconds = finished.seconds if finished else math.inf
@@ -360,5 +366,7 @@ class Project:
             [vector] = self.embedder.store.vectors([window])
             tags = strongest(layout.tag_names, TAGS_SHOWN, vector[layout.part_of == TAGS] ** 4)
         scores = likely_names(learner, window, file, self.scenes, self.guesser)
-        start, end, level_db = (float(a[window]) for a in (corpus.start, corpus.end, corpus.level_db))
+        start, end, level_db = (
+            float(a[window]) for a in (corpus.start, corpus.end, corpus.level_db)
+        )
         return Question(file, start, end, scores, tags, level_db, digest)

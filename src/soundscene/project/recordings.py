@@ -26,7 +26,9 @@ class Recordings:
         self.errors: dict[str, str] = {}  # by path
         self.digests: dict[str, str] = {}  # by path
         self.paths: dict[str, str] = {}  # by digest; replaced whole, so other threads may read it
-        self._ways = {each: relative_path(each, folder) for each in set(map(os.path.dirname, self.files))}
+        self._ways = {
+            each: relative_path(each, folder) for each in set(map(os.path.dirname, self.files))
+        }
         self._written: dict[str, str] = {}
         # A file of the same path, size and time need not be read again.
         digests = {file[:3]: file.digest for file in known}
@@ -75,7 +77,9 @@ class Recordings:
 
     def _named(self, file: str) -> str:
         """The one file that a path from the project, or the end of a path, can mean."""
-        whole, ending = (composed(os.path.normpath(each)) for each in (self._folder / file, f"/{file}"))
+        whole, ending = (
+            composed(os.path.normpath(each)) for each in (self._folder / file, f"/{file}")
+        )
         alike = self._by_name[os.path.basename(whole)]
         exact = [path for path in alike if composed(path) == whole]
         found = exact or [path for path in alike if composed(path).endswith(ending)]

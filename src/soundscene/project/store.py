@@ -18,7 +18,7 @@ pragma page_size = 16384;
 create table if not exists files (path blob primary key, size, modified, digest);
 create table if not exists recordings
     (digest primary key, seconds, sample_rate, has_gaps, warning, error);
-create table if not exists outlines (digest primary key, outline);
+create table if not exists envelopes (digest primary key, envelope);
 create table if not exists windows
     (id integer primary key, digest, start, end, level_db, silent, unique (digest, start));
 create table if not exists vectors (id integer primary key, vector);
@@ -85,8 +85,8 @@ class Store:
             blobs = [self._db.execute(query, [int(n)]).fetchone()[0] for n in numbers]
         return np.frombuffer(b"".join(blobs), "<f4").reshape(len(blobs), -1)
 
-    def outline(self, digest: str) -> bytes:
-        return self._rows("select outline from outlines where digest = ?", digest)[0][0]
+    def envelope(self, digest: str) -> bytes:
+        return self._rows("select envelope from envelopes where digest = ?", digest)[0][0]
 
     def add(
         self,
@@ -106,9 +106,9 @@ class Store:
                 if cursor.rowcount:
                     row = cursor.lastrowid, vector.astype("<f4").tobytes()
                     cursor.execute("insert into vectors values (?, ?)", row)
-            for recording, outline in finished:
+            for recording, envelope in finished:
                 cursor.execute("replace into recordings values (?, ?, ?, ?, ?, ?)", recording)
-                cursor.execute("replace into outlines values (?, ?)", (recording.digest, outline))
+                cursor.execute("replace into envelopes values (?, ?)", (recording.digest, envelope))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._reported():

@@ -1,8 +1,9 @@
-"""A project's recordings as timelines, from their stored vectors: the encoder does not run again."""
+"""A project's recordings as timelines, from their stored vectors alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from soundscene.model.tags import strongest
 from soundscene.project.learner import Learner
 from soundscene.project.project import Project
 from soundscene.timeline import Survey, Timeline, corrected, make_timeline
+from soundscene.timeline.envelope import Envelope
 from soundscene.timeline.files import paint
-from soundscene.timeline.outline import Outline
 from soundscene.timeline.sites import Placement
 from soundscene.timeline.smoothing import SCENE_SECONDS, runs
 from soundscene.timeline.track import Track
@@ -84,19 +85,31 @@ def _timeline(
     finished, windows = project.embedder.finished.get(digest), corpus.by_recording.get(digest)
     if finished is None or windows is None or finished.error:
         raise UsageError(f"{path} is not embedded to its end yet. Try again in a moment.")
-    classes, scores, strange = ["", " "], np.full((len(windows), 2), 0.5), np.ones(len(windows), bool)
+    classes, scores, strange = (
+        ["", " "],
+        np.full((len(windows), 2), 0.5),
+        np.ones(len(windows), bool),
+    )
     if len(learner.classes) > 1:
         classes, (scores, strange) = learner.classes, learner.scores(windows)
     has_tags = detail and layout.tag_names
-    tags = store.vectors(windows)[:, layout.part_of == TAGS] ** 4 if has_tags else [None] * len(windows)
-    outline = Outline.from_bytes(store.outline(digest), finished.sample_rate)
+    tags = (
+        store.vectors(windows)[:, layout.part_of == TAGS] ** 4
+        if has_tags
+        else [None] * len(windows)
+    )
+    envelope = Envelope.from_bytes(store.envelope(digest), finished.sample_rate)
     tagger = partial(strongest, layout.tag_names, TAGS_SHOWN) if has_tags else None
-    track = Track(classes, finished.sample_rate, detail=False, tagger=tagger, outline=outline)
-    none = np.empty(0, np.float32)
+    track = Track(classes, tagger)
+    none: Any = None
     for at, window in enumerate(windows.tolist()):
-        status: Status = "silent" if corpus.silent[window] else "unfamiliar" if strange[at] else "ok"
+        status: Status = (
+            "silent" if corpus.silent[window] else "unfamiliar" if strange[at] else "ok"
+        )
         times = corpus.start[window], corpus.end[window], corpus.level_db[window]
-        track.add_scores(WindowScores(*times, status, scores[at], Outputs(none, none, none, tags[at])))
+        track.add(WindowScores(*times, status, scores[at], Outputs(none, none, none, tags[at])))
     picture = paint(path) if detail else None
-    timeline = track.timeline(finished.seconds, SCENE_SECONDS, gaps=finished.has_gaps, picture=picture)
+    timeline = track.timeline(
+        envelope, finished.seconds, SCENE_SECONDS, gaps=finished.has_gaps, picture=picture
+    )
     return replace(timeline, file=path, digest=digest, warning=finished.warning)

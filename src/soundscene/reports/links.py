@@ -7,7 +7,7 @@ a script from `.soundscene/` beside it, which sets `audioFolder`. Without it the
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -15,7 +15,7 @@ from xxhash import xxh3_64_hexdigest
 
 from soundscene.audio.identity import name_of
 from soundscene.files import PathLike, new_file, relative_path
-from soundscene.timeline.names import private_depth, user_names
+from soundscene.timeline.names import public_path
 
 SCRIPTS = ".soundscene/audio"
 
@@ -25,19 +25,6 @@ class SoundLink(NamedTuple):
 
     url: str
     script: str | None = None  # its URL from the page
-
-
-def public_path(file: PathLike, folder: PathLike) -> str | None:
-    """The path from `folder`, or None if it passes through the root or a user's folder."""
-    ends = os.path.dirname(os.path.abspath(file)), os.path.abspath(folder)
-    try:
-        shared = len(PurePath(os.path.commonpath(ends)).parts)
-    except ValueError:  # on two drives
-        return None
-    users = user_names()
-    if shared < 2 or any(private_depth(end, users) > shared for end in ends):
-        return None
-    return relative_path(file, folder)
 
 
 def public_link(file: PathLike, page: PathLike) -> str | None:

@@ -46,7 +46,7 @@ def timeline_page(
         model=f"model: {model_text(model)}",
         sound=_sound(timeline, channel) if held else audio.url if audio and not far else None,
         far=far,
-        index=index and link(index, page),
+        index=link(index, page) if index else None,
     )
 
 
@@ -124,7 +124,9 @@ def frequency_marks(picture: Picture) -> list[tuple[str, float]]:
 
 def _weighted_levels(timeline: Timeline) -> dict[str, Any]:
     levels = np.empty(0) if timeline.levels is None else timeline.levels.astype(float)
-    steps = levels[: len(levels) // FRAMES_IN_A_STEP * FRAMES_IN_A_STEP].reshape(-1, FRAMES_IN_A_STEP)
+    steps = levels[: len(levels) // FRAMES_IN_A_STEP * FRAMES_IN_A_STEP].reshape(
+        -1, FRAMES_IN_A_STEP
+    )
     values = decibels((10 ** (steps / 10)).mean(axis=1))
     return {"step": FRAMES_IN_A_STEP * FRAME_SECONDS, "values": _rounded(values, 1)}
 

@@ -1,7 +1,7 @@
 """From windows to segments, for long recordings and live input. See `docs/timelines.md`."""
 
 from soundscene.timeline.corrections import corrected
-from soundscene.timeline.files import make_timeline, timeline_from_scores
+from soundscene.timeline.files import make_timeline
 from soundscene.timeline.listener import Listener, Moment
 from soundscene.timeline.live import listen
 from soundscene.timeline.segments import Segment, Timeline
@@ -18,5 +18,4 @@ __all__ = [
     "listen",
     "make_timeline",
     "placements",
-    "timeline_from_scores",
 ]

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from soundscene.datasets.corrections import Span
+from soundscene.timeline.envelope import slice_seconds
 from soundscene.timeline.levels import equivalent_db, frames_between
-from soundscene.timeline.outline import slice_seconds
 from soundscene.timeline.segments import Segment, Timeline
 
 SLIVER_SECONDS = 0.05  # An edge so near another is that one, as a table rounded it.

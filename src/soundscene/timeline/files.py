@@ -1,13 +1,12 @@
 """The timeline of one file or array."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from soundscene.audio import (
     Channel,
-    Recording,
     Source,
     Window,
     cut_windows,
@@ -16,13 +15,12 @@ from soundscene.audio import (
     pick_channels,
 )
 from soundscene.audio.channels import heard_channels
-from soundscene.model import Model, WindowScores
-from soundscene.model.tags import NameTags
+from soundscene.model import Model
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
-from soundscene.timeline.listener import checked_settings
+from soundscene.timeline.envelope import EnvelopeMeter
 from soundscene.timeline.picture import Painter, Picture
 from soundscene.timeline.segments import Timeline
-from soundscene.timeline.smoothing import SCENE_SECONDS
+from soundscene.timeline.smoothing import checked_settings
 from soundscene.timeline.track import Track
 
 log = logging.getLogger(__name__)
@@ -59,37 +57,22 @@ def make_timeline(
     given = None if start is None else given_start(start, zone)
     file = path_of(audio)
     with open_audio(pick_channels(audio, channel), sample_rate=sample_rate) as recording:
-        track = Track(model.classes, recording.sample_rate, detail=detail, tagger=tagger)
-        windows = _noted(cut_windows(recording, model.window_seconds, hop), track)
+        rate, track = recording.sample_rate, Track(model.classes, tagger)
+        painter = Painter(rate) if detail else None
+        meter = EnvelopeMeter(rate, painter)
+        windows = _metered(cut_windows(recording, model.window_seconds, hop), meter)
         for scores in model.score_windows(windows, threads=threads):
-            track.add_scores(scores)
+            track.add(scores)
+        timeline = track.timeline(
+            meter.envelope(),
+            recording.frames / rate,
+            scene_seconds,
+            gaps=recording.has_gaps,
+            picture=painter.picture() if painter else None,
+        )
+        warning = " ".join(filter(None, [recording.warning, timeline.warning])) or None
         began = given or recorded_start(recording.metadata, file or recording.name, zone)
-        return _finished(track, recording, file, scene_seconds).starting(began)
-
-
-def timeline_from_scores(
-    audio: Source,
-    scores: Iterable[WindowScores],
-    classes: Sequence[str],
-    *,
-    channel: Channel = None,
-    scene_seconds: float = SCENE_SECONDS,
-    tagger: NameTags | None = None,
-    detail: bool = False,
-) -> Timeline:
-    """As `make_timeline`, for windows that have been scored already. It has no clock time.
-
-    The audio is read for its levels, its picture and the exact place of each boundary.
-    """
-    with open_audio(pick_channels(audio, channel)) as recording:
-        track = Track(classes, recording.sample_rate, detail=detail, tagger=tagger)
-        length = 0.0
-        for window in scores:
-            track.add_scores(window)
-            length = max(length, window.end - window.start)
-        for sound in cut_windows(recording, length):
-            track.add_sound(sound)
-        return _finished(track, recording, path_of(audio), scene_seconds)
+        return replace(timeline, file=file, warning=warning).starting(began)
 
 
 def paint(audio: Source, channel: Channel = None) -> Picture:
@@ -101,20 +84,11 @@ def paint(audio: Source, channel: Channel = None) -> Picture:
         return painter.picture()
 
 
-def _noted(windows: Iterable[Window], track: Track) -> Iterator[Window]:
+def _metered(windows: Iterable[Window], meter: EnvelopeMeter) -> Iterator[Window]:
     hours = HOURS_BETWEEN_MESSAGES
     for window in windows:
         if window.start >= 3600 * hours:
             log.info("%s: %d hours done.", window.name, hours)
             hours += HOURS_BETWEEN_MESSAGES
-        track.add_sound(window)
+        meter.add(window)
         yield window
-
-
-def _finished(
-    track: Track, recording: Recording, file: str | None, scene_seconds: float
-) -> Timeline:
-    seconds = recording.frames / recording.sample_rate
-    timeline = track.timeline(seconds, scene_seconds, gaps=recording.has_gaps)
-    warning = " ".join(filter(None, [recording.warning, timeline.warning])) or None
-    return replace(timeline, file=file, warning=warning)

@@ -1,6 +1,5 @@
 """Follow the scene through audio that arrives piece by piece."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -11,12 +10,11 @@ from soundscene.audio import MIN_SECONDS, Window, WindowCutter, as_samples
 from soundscene.audio.samples import checked_rate
 from soundscene.errors import AudioError, UsageError
 from soundscene.model import Model, ModelLike, Status, WindowScores, load
+from soundscene.timeline.envelope import EnvelopeMeter
 from soundscene.timeline.segments import Timeline
-from soundscene.timeline.smoothing import SCENE_SECONDS
+from soundscene.timeline.smoothing import checked_settings
 from soundscene.timeline.track import Track
 
-HOP_SHARE = 0.5
-SHORTEST_HOP_SECONDS = 0.05
 LIVE_HOP_SECONDS = 1.0
 # A head is trained on longer windows, and on a single second it is right far less often.
 LIVE_WINDOW_SECONDS = 2.0
@@ -39,22 +37,6 @@ class Moment(NamedTuple):
     scores: dict[str, float]
 
 
-def checked_settings(
-    model: Model, hop: float | None, scene_seconds: float | None
-) -> tuple[float, float]:
-    """The two settings, or their defaults."""
-    scene_seconds = SCENE_SECONDS if scene_seconds is None else scene_seconds
-    hop = HOP_SHARE * model.window_seconds if hop is None else hop
-    if not SHORTEST_HOP_SECONDS <= hop <= model.window_seconds:
-        raise UsageError(
-            f"The hop must be from {SHORTEST_HOP_SECONDS} s to this model's window, "
-            f"{model.window_seconds:g} s, not {hop:g}."
-        )
-    if not 0 <= scene_seconds < math.inf:
-        raise UsageError(f"A scene must last 0 s or more, not {scene_seconds:g}.")
-    return float(hop), float(scene_seconds)
-
-
 def live_window(model: Model, hop: float | None = None) -> tuple[float, float]:
     """The seconds in each window of live audio, and from one to the next."""
     usual = min(LIVE_HOP_SECONDS, model.window_seconds)
@@ -68,8 +50,7 @@ class Listener:
     hop: seconds between moments, 1 by default; and between the windows of `timeline()`, which by
         default are half a window apart.
     scene_seconds: how long a scene usually lasts, 60. More gives fewer changes, and 0 no smoothing.
-    remember: score the model's whole windows too, and keep what `timeline()` needs: 200 KB an hour.
-    detail: keep what a page needs too.
+    remember: score the model's whole windows too, and keep what `timeline()` needs: 300 KB an hour.
     surround: of more than two channels, the first are left and right.
     """
 
@@ -81,7 +62,6 @@ class Listener:
         hop: float | None = None,
         scene_seconds: float | None = None,
         remember: bool = False,
-        detail: bool = False,
         name: str = STREAM_NAME,
         surround: bool = False,
     ) -> None:
@@ -96,9 +76,9 @@ class Listener:
         self._cutter = cutter(length, self._hop)
         self._decide = Decider(DecisionRule.of(self._model, length, self._scene_seconds))
         self._track_cutter = cutter(self._model.window_seconds, track_hop)
-        classes = self._model.classes
-        self._track = Track(classes, self._sample_rate, detail=detail) if remember else None
-        self._frames, self._channels, self._heard_until, self._tracked = 0, 0, 0.0, False
+        self._track = Track(self._model.classes)
+        self._meter = EnvelopeMeter(self._sample_rate) if remember else None
+        self._frames, self._channels, self._heard_until = 0, 0, 0.0
 
     def push(self, block: np.ndarray) -> list[Moment]:
         """Take (frames,) or (channels, frames) of floats or integers."""
@@ -120,16 +100,12 @@ class Listener:
         """`push` for audio that is already there: it reads ahead, to give each thread a window."""
         return self._hear((w for block in blocks for w in self._cut(block)), threads)
 
-    def timeline(self, *, gaps: bool = False) -> Timeline:
-        """The segments up to now, smoothed with hindsight. Call `finish` first.
-
-        With `gaps`, zeros stand for missing audio, and are `silent` even if shorter than a window.
-        """
-        if not (self._track and self._tracked):
+    def timeline(self) -> Timeline:
+        """The segments up to now, smoothed with hindsight. Call `finish` first."""
+        if not (self._meter and self._track):
             raise UsageError("A timeline needs Listener(..., remember=True), and a first window.")
         seconds = self._frames / self._sample_rate
-        segments, detail = self._track.segments(seconds, self._scene_seconds, gaps=gaps)
-        return Timeline(None, segments, self._sample_rate, detail=detail, warning=self._track.note)
+        return self._track.timeline(self._meter.envelope(), seconds, self._scene_seconds)
 
     def _cut(self, block: np.ndarray) -> list[Window]:
         if not np.size(block):
@@ -142,16 +118,15 @@ class Listener:
             )
         self._channels = len(samples)
         self._frames += samples.shape[1]
-        if self._track:
+        if self._meter:
             self._remember(self._track_cutter.push(samples))
         return self._cutter.push(samples)
 
     def _remember(self, windows: list[Window]) -> None:
-        if self._track:
+        if self._meter:
             for window in windows:
-                self._track.add_sound(window)
-                self._track.add_scores(self._model.score_window(window))
-                self._tracked = True
+                self._meter.add(window)
+                self._track.add(self._model.score_window(window))
 
     def _hear(self, windows: Iterable[Window], threads: int | None) -> Iterator[Moment]:
         return map(self._moment, self._model.score_windows(windows, threads=threads))

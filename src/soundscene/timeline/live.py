@@ -10,7 +10,8 @@ from soundscene.audio.channels import Channel, channel_rows, check_rows
 from soundscene.errors import UsageError
 from soundscene.model import ModelLike, load
 from soundscene.timeline.inputs import Live, encoded_pipe, microphone, raw_pipe
-from soundscene.timeline.listener import Listener, Moment, checked_settings, live_window
+from soundscene.timeline.listener import Listener, Moment, live_window
+from soundscene.timeline.smoothing import checked_settings
 
 log = logging.getLogger(__name__)
 

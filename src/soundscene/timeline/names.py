@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from soundscene.files import below_one_folder
+from soundscene.files import PathLike, below_one_folder, relative_path
 
 # Each folder in one of these is named after a user.
 USERS_FOLDERS = ("/home", "/users", "/media", "/run/media", "/var/home")
@@ -31,6 +31,19 @@ def private_depth(folder: str, users: set[str]) -> int:
         if at and (part in users or "/" + "/".join(parts[1:at]) in USERS_FOLDERS)
     ]
     return max(named, default=1)
+
+
+def public_path(file: PathLike, folder: PathLike) -> str | None:
+    """The path from `folder`, or None if it passes through the root or a user's folder."""
+    ends = os.path.dirname(os.path.abspath(file)), os.path.abspath(folder)
+    try:
+        shared = len(PurePath(os.path.commonpath(ends)).parts)
+    except ValueError:  # on two drives
+        return None
+    users = user_names()
+    if shared < 2 or any(private_depth(end, users) > shared for end in ends):
+        return None
+    return relative_path(file, folder)
 
 
 def public_names(files: Sequence[str]) -> tuple[str, list[str]]:

@@ -4,9 +4,29 @@ import math
 
 import numpy as np
 
+from soundscene.errors import UsageError
+from soundscene.model import Model
+
 SCENE_SECONDS = 60.0
+HOP_SHARE, SHORTEST_HOP_SECONDS = 0.5, 0.05
 # A passing lorry can make a model sure of the wrong scene, so no one window rules a scene out.
 OUTLIER_SHARE = 0.05
+
+
+def checked_settings(
+    model: Model, hop: float | None, scene_seconds: float | None
+) -> tuple[float, float]:
+    """The two settings, or their defaults."""
+    scene_seconds = SCENE_SECONDS if scene_seconds is None else scene_seconds
+    hop = HOP_SHARE * model.window_seconds if hop is None else hop
+    if not SHORTEST_HOP_SECONDS <= hop <= model.window_seconds:
+        raise UsageError(
+            f"The hop must be from {SHORTEST_HOP_SECONDS} s to this model's window, "
+            f"{model.window_seconds:g} s, not {hop:g}."
+        )
+    if not 0 <= scene_seconds < math.inf:
+        raise UsageError(f"A scene must last 0 s or more, not {scene_seconds:g}.")
+    return float(hop), float(scene_seconds)
 
 
 def change_cost(states: int, window_seconds: float, scene_seconds: float) -> float:

@@ -2,18 +2,16 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from soundscene.audio import Window
 from soundscene.audio.channels import SILENT_POWER
 from soundscene.model import Status, WindowScores
 from soundscene.model.tags import NameTags
-from soundscene.timeline.levels import LevelMeter, equivalent_db, frames_between
-from soundscene.timeline.outline import Outline
-from soundscene.timeline.picture import Painter
+from soundscene.timeline.envelope import Envelope, slice_seconds
+from soundscene.timeline.levels import equivalent_db, frames_between
+from soundscene.timeline.picture import Picture
 from soundscene.timeline.segments import Detail, Segment, Timeline
 from soundscene.timeline.slices import decibels
 from soundscene.timeline.smoothing import best_path, change_cost, evidence, runs
@@ -25,61 +23,49 @@ REACH, CONTEXT = 0.5, 1.0
 
 
 class Track:
-    def __init__(
-        self,
-        classes: Sequence[str],
-        sample_rate: int,
-        *,
-        detail: bool,
-        tagger: NameTags | None = None,
-    ) -> None:
-        self._classes, self._sample_rate = classes, sample_rate
-        self._outline, self._meter = Outline(sample_rate), LevelMeter(sample_rate)
-        self._tagger, self._tags = tagger, bytearray()  # float16: 1 KB a window
-        self._painter = Painter(sample_rate) if detail else None
-        self._frames, self._quiet_power = 0, SILENT_POWER
-        self.note: str | None = None
+    def __init__(self, classes: Sequence[str], tagger: NameTags | None = None) -> None:
+        self._classes, self._tagger = classes, tagger
         self._spans, self._scores, self._statuses = array("d"), array("f"), bytearray()
+        self._tags = bytearray()  # float16: 1 KB a window
+        self._quiet_power = SILENT_POWER
+        self._note: str | None = None
 
-    def add_sound(self, window: Window) -> None:
-        end = round(window.end * self._sample_rate)
-        new = window.samples[:, max(window.samples.shape[1] - (end - self._frames), 0) :]
-        self._frames = end
-        self._outline.add(new)
-        self._meter.add(new)
-        if self._painter:
-            self._painter.add(new)
+    def __len__(self) -> int:
+        return len(self._statuses)
 
-    def add_scores(self, window: WindowScores) -> None:
+    def add(self, window: WindowScores) -> None:
         self._spans.extend((window.start, window.end))
         self._scores.extend(window.scores)
         if self._tagger and window.outputs.tags is not None:
             self._tags += window.outputs.tags.astype(np.float16).tobytes()
-        self.note = self.note or window.note
+        self._note = self._note or window.note
         if window.status != "silent":  # A recording may have been turned down to below dither.
             self._quiet_power = min(self._quiet_power, 0.1 * 10 ** (window.level_db / 10))
         self._statuses.append(STATUSES.index(window.status))
 
-    def timeline(self, seconds: float, scene_seconds: float, *, gaps: bool = False) -> Timeline:
-        """`segments`, with the levels that let them be cut anew."""
-        segments, detail = self.segments(seconds, scene_seconds, gaps=gaps)
-        timeline = Timeline(None, segments, self._sample_rate, warning=self.note, detail=detail)
-        return replace(timeline, levels=self._meter.levels, rms_levels=self._rms_levels())
+    def timeline(
+        self,
+        envelope: Envelope,
+        seconds: float,
+        scene_seconds: float,
+        *,
+        gaps: bool = False,
+        picture: Picture | None = None,
+    ) -> Timeline:
+        """From 0 to `seconds`. With `gaps`, zeros are silent however short they are.
 
-    def segments(
-        self, seconds: float, scene_seconds: float, *, gaps: bool = False
-    ) -> tuple[tuple[Segment, ...], Detail | None]:
-        """Segments from 0 to `seconds`. With `gaps`, zeros are silent however short they are."""
+        With a `picture`, it has its detail.
+        """
         starts, ends = np.array(self._spans).reshape(-1, 2).T
         scores = np.array(self._scores).reshape(len(starts), -1)
         statuses = np.array(self._statuses)
-        powers, step = self._outline.powers, self._outline.slice_seconds
+        powers, step = envelope.powers, slice_seconds(envelope.sample_rate)
         spans = np.minimum(np.rint(np.stack([starts, ends], 1) / step).astype(int), len(powers))
         quiet = powers < self._quiet_power
 
         weights = np.diff(ends, prepend=0) / (ends - starts) * _trust(spans, quiet)
         path = _states(scores, statuses, weights, ends[0] - starts[0], scene_seconds)
-        states = self._by_slice(path, spans, statuses == SILENT, len(powers))
+        states = _by_slice(envelope, path, spans, statuses == SILENT)
         states[_silence(spans[statuses == SILENT], quiet)] = -1
         if gaps:
             states[powers == 0] = -1
@@ -102,21 +88,21 @@ class Track:
                 Segment(start, end, label, confidence, STATUSES[status], level_db, tags=tags)
             )
         segments[-1] = segments[-1]._replace(end=seconds)
-        levels = self._meter.levels
-        segments = [
-            s._replace(laeq_db=equivalent_db(frames_between(levels, s.start, s.end)))
-            for s in segments
-        ]
-        if not self._painter:
-            return tuple(segments), None
-        shown = states[np.minimum(spans.sum(axis=1) // 2, len(states) - 1)]
-        curve = scores[np.arange(len(scores)), shown // 2] * (shown >= 0)
-        picture, times = self._painter.picture(), (starts + ends) / 2
-        detail = Detail(picture, np.array(means), times, curve, self._rms_levels(), step)
-        return tuple(segments), detail
-
-    def _rms_levels(self) -> np.ndarray:
-        return decibels(self._outline.powers).round(2)
+        levels, rms_levels, detail = envelope.levels, decibels(powers).round(2), None
+        if picture:
+            shown = states[np.minimum(spans.sum(axis=1) // 2, len(states) - 1)]
+            curve = scores[np.arange(len(scores)), shown // 2] * (shown >= 0)
+            detail = Detail(picture, np.array(means), (starts + ends) / 2, curve, rms_levels, step)
+        weighted = (equivalent_db(frames_between(levels, s.start, s.end)) for s in segments)
+        return Timeline(
+            None,
+            tuple(s._replace(laeq_db=db) for s, db in zip(segments, weighted, strict=True)),
+            envelope.sample_rate,
+            warning=self._note,
+            detail=detail,
+            levels=levels,
+            rms_levels=rms_levels,
+        )
 
     def _tags_of(self, windows: slice, votes: np.ndarray) -> dict[str, float]:
         if not (self._tagger and self._tags):
@@ -124,28 +110,30 @@ class Track:
         tags = np.frombuffer(self._tags, np.float16).reshape(len(self._statuses), -1)
         return self._tagger(np.einsum("w,wt->t", votes / votes.sum(), tags[windows]))
 
-    def _by_slice(
-        self, path: np.ndarray, spans: np.ndarray, silent: np.ndarray, slices: int
-    ) -> np.ndarray:
-        """The state of each slice. Scores tell roughly where a scene ends; the sound, exactly."""
-        middles, length = spans.mean(axis=1), spans[0, 1] - spans[0, 0]
-        firsts = [first for first, _ in runs(path)]
-        rough = [0, *(round(middles[at - 1 : at + 1].mean()) for at in firsts[1:]), slices]
-        cuts = [0]
-        reach, context = round(REACH * length), round(CONTEXT * length)
-        for number, at in enumerate(firsts[1:]):
-            before, cut, after = rough[number : number + 3]
-            # Each scene keeps its middle, so no boundary passes another.
-            low = max(cut - reach, (before + cut) // 2 + 1)
-            high = min(cut + reach, (cut + after) // 2, after - 1)
-            if silent[at - 1] or silent[at]:
-                cut = int(middles[at if silent[at] else at - 1])
-            elif low <= high:
-                first, stop = max(cut - context, before), min(cut + context, after)
-                cut = self._outline.turning_point(first, low, high, stop)
-            cuts.append(max(cut, cuts[-1]))
-        lengths = [stop - first for first, stop in pairwise([*cuts, slices])]
-        return np.repeat(path[firsts].astype(np.int32), lengths)
+
+def _by_slice(
+    envelope: Envelope, path: np.ndarray, spans: np.ndarray, silent: np.ndarray
+) -> np.ndarray:
+    """The state of each slice. Scores tell roughly where a scene ends; the sound, exactly."""
+    slices = len(envelope.powers)
+    middles, length = spans.mean(axis=1), spans[0, 1] - spans[0, 0]
+    firsts = [first for first, _ in runs(path)]
+    rough = [0, *(round(middles[at - 1 : at + 1].mean()) for at in firsts[1:]), slices]
+    cuts = [0]
+    reach, context = round(REACH * length), round(CONTEXT * length)
+    for number, at in enumerate(firsts[1:]):
+        before, cut, after = rough[number : number + 3]
+        # Each scene keeps its middle, so no boundary passes another.
+        low = max(cut - reach, (before + cut) // 2 + 1)
+        high = min(cut + reach, (cut + after) // 2, after - 1)
+        if silent[at - 1] or silent[at]:
+            cut = int(middles[at if silent[at] else at - 1])
+        elif low <= high:
+            first, stop = max(cut - context, before), min(cut + context, after)
+            cut = envelope.turning_point(first, low, high, stop)
+        cuts.append(max(cut, cuts[-1]))
+    lengths = [stop - first for first, stop in pairwise([*cuts, slices])]
+    return np.repeat(path[firsts].astype(np.int32), lengths)
 
 
 def _states(

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from soundscene.datasets import remember_recording
-from soundscene.reports.links import public_path, sound_link, without_paths, write_audio_script
+from soundscene.reports.links import sound_link, without_paths, write_audio_script
 from soundscene.reports.timelines import FORMATS
 from soundscene.timeline import Timeline
-from soundscene.timeline.names import public_names
+from soundscene.timeline.names import public_names, public_path
 from soundscene.workflows.timelines import TimelinePlan
 
 PAGE = "html"

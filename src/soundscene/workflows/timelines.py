@@ -19,8 +19,8 @@ from soundscene.model import Model, ModelLike, load
 from soundscene.parallel import ordered_map
 from soundscene.timeline import Timeline, corrected, make_timeline, placements
 from soundscene.timeline.clock import Start, given_start, parse_zone
-from soundscene.timeline.listener import checked_settings
 from soundscene.timeline.sites import Placement
+from soundscene.timeline.smoothing import checked_settings
 from soundscene.timeline.stored import StoredTimeline
 from soundscene.workflows.predicting import Audio, recordings
 

@@ -13,7 +13,7 @@ function withoutSound(what, cause) {
 function checkSound() {
   const lengthDiffers = Math.abs(audio.duration - data.seconds) > Math.max(2, data.seconds / 100);
   // A file that is not there has the same code as one that is not understood, but other words.
-  if (audio.error && /demux|decod/i.test(audio.error.message)) {
+  if (audio.error && !/MEDIA_ELEMENT_ERROR|404|failed to open/i.test(audio.error.message)) {
     const way = "Make a copy that plays, with: ffmpeg -i RECORDING copy.flac";
     withoutSound(`This browser cannot play ${data.name}.`, `It does not know the format. ${way}`);
   } else if (audio.error) {
