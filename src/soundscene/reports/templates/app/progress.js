@@ -25,7 +25,7 @@ function showProgress(progress) {
 
 function showScenes(scenes) {
   const widest = Math.max(...scenes.map((scene) => scene.share), 0.01);
-  const legend = element("div", "scene legend", element("span", ""), element("span", "figure", "answers"), element("span", "", "share of the audio"));
+  const legend = element("div", "scene legend", element("span", ""), element("span", "figure", "answers"), element("span", "", "share"));
   const rows = scenes.map(({ name, answers, share, sure }) => {
     // The pale part is what the model is not sure of yet.
     const colour = colourOf(name);

@@ -17,8 +17,8 @@ const player = new Player((seconds) => {
 });
 
 function showTitle() {
-  const count = ticked().length;
-  $("ask").textContent = count ? `What are the ${counted(count, "ticked stretch", "ticked stretches")}?` : mode === "spot" ? "Spot check: what is this?" : "What is this?";
+  const [count, usual] = [ticked().length, mode === "spot" ? "Spot check: what is this?" : "What is this?"];
+  $("ask").textContent = count > 1 ? `What are the ${count} ticked stretches?` : count ? "What is the ticked stretch?" : usual;
 }
 
 function ask(next, { quietly = false } = {}) {

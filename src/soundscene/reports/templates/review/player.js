@@ -47,8 +47,8 @@ class Player {
   play(from, until = Infinity) {
     this.seek(from);
     this.#stopAt = until;
-    // A refusal is an interruption by the next click, or a fault that the page already shows.
-    audio.play().catch(() => {});
+    // Any other refusal is an interruption by the next click, or a fault that the page shows.
+    audio.play().catch(({ name }) => name === "NotAllowedError" && say("Press Space, or the play button, to listen."));
   }
 
   stopAt(seconds) {

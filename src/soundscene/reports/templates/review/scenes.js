@@ -4,7 +4,7 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const percent = (share) => `${Math.round(100 * share)}%`;
-const counted = (count, thing, things = `${thing}s`) => `${count.toLocaleString("en")} ${count === 1 ? thing : things}`;
+const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
