@@ -69,7 +69,9 @@ def baseline_epoch(system, examples, clips, classes, device):
 def our_epoch(system, examples, clips, classes, fabric):
     planes, repeated = system.front_end.input, list(islice(cycle(examples), clips))
     job = Job(system, [Feature(planes)], tuple(classes), 10, 0, repeated, (), "train")
-    training, none = (Batches(e, planes, job.labels(e), fabric.device) for e in (repeated, []))
+    training, none = (
+        Batches(e, Feature(planes), job.labels(e), fabric.device) for e in (repeated, [])
+    )
     trainer = Trainer(job, build_network(system, len(classes)), fabric, training, none)
     return lambda: trainer.run_epoch([], advance=lambda *_: None)
 

@@ -8,7 +8,7 @@ from soundscene.audio import resample, write_wav
 from soundscene.datasets import Manifest
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
-SYSTEMS = {"statistics": {}, "compact": {"epochs": 1, "train_on": "train"}}
+SYSTEMS = {"statistics": {}, "compact": {"epochs": 1, "train_on": "train", "threads": 1}}
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,15 @@ def test_copies_of_what_the_teacher_trained_on(data, tmp_path):
         data / "copies.csv", tmp_path / "m", teacher=data / "statistics", **options
     )
     assert taught.spec.members[0].origin.validated_history == alone.spec.members[0].origin.history
+
+
+def test_unlabelled_audio_leaves_out_copies_of_the_dataset(data, tmp_path, caplog):
+    write_wav(tmp_path / "new.wav", synthesise("rain", 5, 0, 8), SAMPLE_RATE)
+    audio = [tmp_path / "new.wav", *data.glob("copies-*.wav"), *data.glob("own-*0.wav")]
+    options = {"teacher": data / "statistics", "epochs": 1, "threads": 1}
+    student = soundscene.train(data / "own.csv", tmp_path / "m", unlabelled=audio, **options)
+    assert "Left out 14 unlabelled recordings" in caplog.text
+    assert student.spec.members[0].origin.clips == 12 + 1
 
 
 def test_copies_are_no_data_to_calibrate_on(data, tmp_path):

@@ -7,16 +7,18 @@ import torch
 from soundscene import load_dataset, load_system
 from soundscene.cache import Cache
 from soundscene.examples import Feature, prepare, read_features
+from soundscene.training.features import features_for
+from soundscene.training.neural import batches as batches_module
 from soundscene.training.neural.augmentation import augment
 from soundscene.training.neural.batches import Batches, Request
 from soundscene.training.neural.sampling import crop_frames, epoch_requests
 
 
 def batches_of(clips, system):
-    planes = system.front_end.input
-    examples = prepare(clips, 2, [Feature(planes)])
+    [feature] = features_for(system, 0, len(clips))
+    examples = prepare(clips, 2, [feature])
     _, labels = np.unique([example.clip.label for example in examples], return_inverse=True)
-    return Batches(examples, planes, labels, torch.device("cpu"))
+    return Batches(examples, feature, labels, torch.device("cpu"))
 
 
 @pytest.mark.parametrize(
@@ -38,6 +40,33 @@ def test_a_crop_is_a_stretch_of_its_example_and_can_reach_both_ends(scenes):
     [[whole]] = read_features(Cache(), batches.examples[2], [Feature(batches.planes)])
     (crops,) = batches.read([Request(np.array([2, 2]), np.array([0, 0.9999]), 20)])
     np.testing.assert_array_equal(crops, [whole[..., :20], whole[..., -20:]])
+
+
+@pytest.mark.parametrize("memory_bytes", [0, 2**30])
+def test_a_variant_is_the_one_in_the_cache(scenes, memory_bytes, monkeypatch):
+    monkeypatch.setattr(batches_module, "MEMORY_BYTES", memory_bytes)
+    batches = batches_of(load_dataset(scenes).clips[:3], load_system("compact"))
+    stored = [read_features(Cache(), e, [batches.feature])[0] for e in batches.examples]
+    request = Request(np.array([2, 1, 1]), np.array([0, 0.9999, 0]), 16, np.array([7, 3, 0]))
+    expected = [stored[2][7][..., :16], stored[1][3][..., -16:], stored[1][0][..., :16]]
+    np.testing.assert_array_equal(next(batches.read([request])), expected)
+
+
+def test_the_shares_of_made_up_devices_and_of_unlabelled_audio(scenes):
+    system = load_system("compact", {"device_share": 0.4, "variants": 3})
+    batches = batches_of(load_dataset(scenes).clips, system)
+    batches.labels[:] = [0] * 4 + [1] * 2 + [-1] * 42
+    rng = np.random.default_rng(0)
+    requests = [each for _ in range(20) for each in epoch_requests(system, batches, 2, rng)]
+    variants = np.concatenate([request.variants for request in requests])
+    assert np.bincount(variants) / len(variants) == pytest.approx([0.6, *[0.4 / 3] * 3], abs=0.03)
+    labels = batches.labels[np.concatenate([request.indices for request in requests])]
+    assert np.bincount(1 + labels) / len(labels) == pytest.approx([0.5, 0.25, 0.25])
+
+
+def test_a_large_dataset_has_fewer_devices_for_each_window():
+    counts = [features_for(load_system("compact"), 0, n)[0].variants for n in (300, 2000, 14_000)]
+    assert counts == [10, 5, 2]
 
 
 def test_uneven_classes_are_drawn_equally_often_only_when_balanced(scenes):

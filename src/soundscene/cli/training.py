@@ -59,6 +59,10 @@ def train(
     teacher: Annotated[
         Path | None, Option(metavar="MODEL", help="Learn from this model's scores too.")
     ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        Option(metavar="AUDIO", help="A recording or folder for the teacher to score; repeatable."),
+    ] = None,
     relabel: options.Relabel = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
@@ -84,6 +88,7 @@ def train(
         init=init,
         drop_classes=drop_classes,
         teacher=teacher,
+        unlabelled=unlabelled,
         relabel=relabel,
         skip_unreadable=skip_unreadable,
         device=device,

@@ -20,6 +20,7 @@ from soundscene.evaluation.tuning import (
 from soundscene.examples import Example, Feature, clips_of, evenly, prepare, read_features
 from soundscene.graphs.editing import read_graph
 from soundscene.model import Model
+from soundscene.model.adaptation import with_equalisers
 from soundscene.model.fusion import fuse
 from soundscene.model.spec import Calibration
 from soundscene.progress import progress
@@ -34,6 +35,23 @@ class Quantised(NamedTuple):
 
 
 def quantise_model(model: Model, manifest: Manifest) -> Quantised:
+    members, side = model.spec.members, training_clips(manifest)
+    is_adapted = any(member.adapted_seconds for member in members)
+    if not is_adapted or model.provenance.trained.unseen(side) == list(side):
+        return _quantised(model, manifest)
+
+    def adapted(each: Model) -> Model:
+        pairs = zip(each.spec.members, members, strict=True)
+        return each.changed(
+            members=tuple(m.model_copy(update={"inputs": o.inputs}) for m, o in pairs)
+        )
+
+    # The equaliser makes the device sound like the training clips, so they must not pass it too.
+    new, old, notes = _quantised(with_equalisers(model, [None] * len(members)), manifest)
+    return Quantised(adapted(new), adapted(old), notes)
+
+
+def _quantised(model: Model, manifest: Manifest) -> Quantised:
     side = training_clips(manifest)
     untrained = set(model.provenance.trained.unseen(side))
     trained = [clip for clip in side if clip not in untrained]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from soundscene.datasets import Clip, Manifest, spelled_like, training_clips
 from soundscene.errors import DatasetError
 from soundscene.evaluation import metrics
 from soundscene.examples import Example, Feature, clips_of, prepare, read_features
+from soundscene.features import Input
 from soundscene.model import Model, Outputs
 from soundscene.model.calibration import calibrated, fit_novelty_limit, fit_temperature
 from soundscene.model.fusion import Floats, fuse, soften
@@ -31,14 +31,17 @@ def features_of(model: Model) -> list[Feature]:
     return [Feature(each) for each in model.inputs]
 
 
+def inputs_of(model: Model, example: Example, cache: Cache) -> dict[Input, np.ndarray]:
+    stored = read_features(cache, example, features_of(model))
+    return {kind: clean for kind, (clean,) in zip(model.inputs, stored, strict=True)}
+
+
 def run_examples(model: Model, examples: Iterable[Example]) -> Iterator[Outputs]:
     """The members' outputs for each example, from the cache."""
-
-    def run(example: Example, cache: Cache) -> Outputs:
-        stored = read_features(cache, example, features_of(model))
-        return model.run({kind: clean for kind, (clean,) in zip(model.inputs, stored, strict=True)})
-
-    return ordered_map(partial(run, cache=Cache()), examples, threads=model.threads)
+    cache = Cache()
+    return ordered_map(
+        lambda example: model.run(inputs_of(model, example, cache)), examples, threads=model.threads
+    )
 
 
 def held_out_rows(
@@ -133,7 +136,8 @@ def calibrate(model: Model, clips: Sequence[Clip], *, select: bool = False) -> M
         fit_novelty_limit(novelty, float(tail)),
     )
     doubted = np.log(calibrated(fused, novelty, shape) + 1e-300)
-    temperature = fit_temperature(doubted, labels, len({clip.place for clip in clips}))
+    usual = _usual_temperature(model, weights)
+    temperature = usual * fit_temperature(doubted / usual, labels, len({c.place for c in clips}))
     evidence = {
         "temperature": temperature,
         "clips": len(clips),
@@ -169,6 +173,12 @@ def mean_calibration(models: Sequence[Model], weights: Sequence[float]) -> Calib
 
 def _share_of_networks(model: Model, weights: Floats) -> float:
     return float(np.average([not each.is_head for each in model.spec.members], weights=weights))
+
+
+def _usual_temperature(model: Model, weights: Floats) -> float:
+    recipes = (member.origin.system.get("training", {}) for member in model.spec.members)
+    logs = np.log([each.get("usual_temperature", 1.0) for each in recipes])
+    return float(np.exp(np.average(logs, weights=weights)))
 
 
 def _unit_calibration(networks: float, usual: float, limit: float) -> Calibration:

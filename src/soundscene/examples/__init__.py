@@ -4,8 +4,10 @@ from soundscene.examples.copies import find_copies
 from soundscene.examples.example import Example, clips_of, evenly, opening_landmarks, sound_digest
 from soundscene.examples.features import Feature, read_features
 from soundscene.examples.preparation import prepare, usual_window
+from soundscene.examples.unlabelled import UNLABELLED, unlabelled_clips
 
 __all__ = [
+    "UNLABELLED",
     "Example",
     "Feature",
     "clips_of",
@@ -15,5 +17,6 @@ __all__ = [
     "prepare",
     "read_features",
     "sound_digest",
+    "unlabelled_clips",
     "usual_window",
 ]

@@ -1,5 +1,6 @@
 """The unit of training and calibration."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from soundscene.audio import Window, first_window
 from soundscene.audio.landmarks import find_landmarks
 from soundscene.datasets import Clip
 from soundscene.errors import AudioError
+from soundscene.features.spectrum import long_term_spectrum_db
 
 Item = TypeVar("Item")
 
@@ -26,6 +28,16 @@ class Example(NamedTuple):
     sound: str  # see `sound_digest`
     landmarks: str
     bandwidth_hz: float
+    spectrum: str = ""  # see `packed_spectrum`
+
+    @property
+    def spectrum_db(self) -> np.ndarray:
+        return np.frombuffer(b64decode(self.spectrum), "<f2").astype(float)
+
+
+def packed_spectrum(window: Window) -> str:
+    """Its long-term spectrum, short enough to keep for every window of a large dataset."""
+    return b64encode(long_term_spectrum_db(window).astype("<f2").tobytes()).decode()
 
 
 def sound_digest(window: Window) -> str:

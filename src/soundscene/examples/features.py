@@ -15,7 +15,7 @@ from soundscene.audio.landmarks import find_landmarks
 from soundscene.cache import Cache, cache_key
 from soundscene.datasets import Clip
 from soundscene.encoders import Encoder
-from soundscene.examples.example import Example, sound_digest, window_of
+from soundscene.examples.example import Example, packed_spectrum, sound_digest, window_of
 from soundscene.features import Input, Variant, make_inputs
 
 HEADER_BYTES = 8
@@ -55,7 +55,7 @@ def store_features(
         for window in cut_windows(recording, window_seconds, start=clip.start, end=clip.end):
             if not window.silent:
                 sound = sound_digest(window)
-                traits = find_landmarks(window), bandwidth_hz(window)
+                traits = find_landmarks(window), bandwidth_hz(window), packed_spectrum(window)
                 examples.append(Example(clip, window.start, window.end, sound, *traits))
                 _make(
                     cache, window, sound, [f for f in features if not cache.touch(_key(sound, f))]
@@ -78,7 +78,7 @@ def stored_examples(
 
 
 def _listing_key(clip: Clip, window_seconds: float) -> str:
-    return cache_key(file_digest(clip.path), clip.start, clip.end, window_seconds)
+    return cache_key(file_digest(clip.path), clip.start, clip.end, window_seconds, Example._fields)
 
 
 def _make(

@@ -181,7 +181,7 @@ def _shared(plane: Plane) -> Plane:
 def _stft(plane: Plane) -> Plane:
     """One plane for all that have the same spectrum, given the same signal."""
     unbanded = {"bands": 1, "mel_scale": "htk", "min_hz": 0.0, "max_hz": None, "part": "full"}
-    return replace(_shared(plane), **unbanded)  # type: ignore[arg-type]
+    return replace(_shared(plane), equaliser_db=(), **unbanded)  # type: ignore[arg-type]
 
 
 @lru_cache(256)

@@ -18,6 +18,7 @@ Padding = Literal["zeros", "reflect"]
 MAX_FFT = 32_768
 MAX_BANDS = 1024
 MAX_OVERLAP = 64
+MAX_GAIN_DB = 120
 MAX_FRAMES_PER_SECOND = 4000
 
 
@@ -33,6 +34,7 @@ class Plane:
     upmix: let a mono recording stand for both left and right.
     pre_emphasis: the share of each sample that is taken from the next one.
     window_length: that of a symmetric window in the middle of the frame; None is the periodic one.
+    equaliser_db: a gain for each band, with which `adapt` undoes a microphone's response.
     """
 
     sample_rate: int
@@ -50,6 +52,7 @@ class Plane:
     pre_emphasis: float = 0.0
     window_length: int | None = None
     padding: Padding = "zeros"
+    equaliser_db: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         kinds = {
@@ -75,6 +78,11 @@ class Plane:
             self._check_size("window_length", 3, self.n_fft)
         if not 0 <= self.pre_emphasis <= 1:
             raise UsageError(f"pre_emphasis must be from 0 to 1, not {self.pre_emphasis}.")
+        gains = self.equaliser_db
+        if len(gains) not in (0, self.bands) or not all(abs(g) <= MAX_GAIN_DB for g in gains):
+            raise UsageError(
+                f"equaliser_db must have {self.bands} gains, each within ±{MAX_GAIN_DB} dB."
+            )
         if not 1e-30 <= self.floor <= 1e30:
             raise UsageError(f"floor must be a positive number such as 1e-10, not {self.floor}.")
         if not 0 <= self.min_hz < self._top_hz <= self.sample_rate / 2:
@@ -104,7 +112,10 @@ class Plane:
 
 def mel_filterbank(plane: Plane) -> np.ndarray:
     """float32 (bands, n_fft // 2 + 1); but for Kaldi's, as `librosa.filters.mel` makes it."""
-    return triangles(*_edges_and_bins_hz(plane), plane.mel_scale)
+    filters = triangles(*_edges_and_bins_hz(plane), plane.mel_scale)
+    if plane.equaliser_db:
+        filters *= 10 ** (np.array(plane.equaliser_db, np.float32)[:, None] / 10)
+    return filters
 
 
 def stft_window(plane: Plane) -> np.ndarray:

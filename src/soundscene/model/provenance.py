@@ -94,17 +94,19 @@ class ClipSet(Record):
 class Provenance(Record):
     trained: ClipSet = ClipSet()  # changed the weights
     tuned: ClipSet = ClipSet()  # chose the epoch, the members or the calibration
+    adapted: ClipSet = ClipSet()  # set the equaliser
     # By `clip_key`: a row of logits and then novelty for each window, from one member as it was
     # without that clip's place. Calibration and the choice of an ensemble's members rest on these.
     held_out: dict[str, list[list[float]]] = Field(default_factory=dict)
 
     @property
     def in_any_way(self) -> ClipSet:
-        return self.trained | self.tuned
+        return self.trained | self.tuned | self.adapted
 
     def __or__(self, other: "Provenance") -> "Provenance":
         """This member's record, with the clips of another too."""
-        both = {"trained": self.trained | other.trained, "tuned": self.tuned | other.tuned}
+        names = ("trained", "tuned", "adapted")
+        both = {name: getattr(self, name) | getattr(other, name) for name in names}
         return self.model_copy(update=both)
 
     def to_bytes(self) -> bytes:

@@ -10,7 +10,7 @@ from soundscene.systems.schema import MAX_WINDOW_SECONDS, Fusion, NonNegative, P
 
 FORMAT_VERSION = 2
 
-Role = Literal["network", "weights", "familiarity", "provenance", "licence"]
+Role = Literal["network", "weights", "familiarity", "provenance", "licence", "spectra"]
 TrainOn = Literal["train", "train+validation", "all"]
 
 
@@ -57,6 +57,7 @@ class Member(Record):
     weight: Positive = 1.0
     parameters: int
     precision: Literal["float32", "int8"] = "float32"
+    adapted_seconds: NonNegative = 0.0  # of a device's audio, if `adapt` has fitted it to one
     files: dict[Role, StoredFile] = {}
     origin: Origin
 

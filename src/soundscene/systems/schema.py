@@ -68,7 +68,8 @@ class Augmentation(Settings):
     crop_seconds: Positive | None = None  # takes the place of crop_share
     mixup_alpha: NonNegative = 0.0
     mixup_per_example: bool = False
-    device_share: Share = 0.0  # of the crops that are heard through a random microphone
+    device_share: Share = 0.0  # of the crops that are heard through a made-up device
+    variants: Annotated[int, Field(ge=1, le=64)] = 10  # made-up devices for each window
     gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0  # every crop's gain is within ± this
 
 
@@ -90,6 +91,7 @@ class Training(Teaching):
     balance_classes: bool = False
     validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
     validation_by: Literal["location", "clip"] = "location"
+    usual_temperature: Positive = 1.0  # what calibration expects, before it sees held-out clips
     retrain: bool = False  # whether --train-on defaults to train+validation
 
 

@@ -1,30 +1,45 @@
 """What a system needs of each window, and how long the windows are."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from soundscene.audio import MIN_SECONDS
+from soundscene.cache import cache_key
 from soundscene.datasets import Clip
 from soundscene.encoders import Encoder, load_encoder
-from soundscene.evaluation.tuning import features_of
 from soundscene.examples import Feature, prepare, usual_window
-from soundscene.features import Samples
+from soundscene.features import Planes, Samples
+from soundscene.features.equaliser import equalised
 from soundscene.model import Model
 from soundscene.systems import Ensemble, HeadSystem, NetworkSystem, System, members_of
 from soundscene.training.heads.graph import encoder_of
 from soundscene.training.processes import check_torch
 
+# Beyond this many clips, each has half the made-up devices, and again at four times as many.
+CLIPS_WITH_ALL_VARIANTS = 1000
 
-def features_for(
-    system: System, seed: int, init: Model | None = None, teacher: Model | None = None
-) -> list[Feature]:
-    """The system's own, and then the teacher's. This is where encoders are downloaded."""
-    if isinstance(system, NetworkSystem):
-        own = [Feature(system.front_end.input)]
-    else:
-        assert isinstance(system, HeadSystem)
-        encoders = [encoder_of(init)] if init else map(load_encoder, system.head.encoders)
-        own = [Feature(encoder, system.head.variants, seed) for encoder in encoders]
-    return own + (features_of(teacher) if teacher else [])
+
+def features_for(system: System, seed: int, clips: int, init: Model | None = None) -> list[Feature]:
+    """For a dataset of so many `clips`. This is where encoders are downloaded."""
+    if isinstance(system, HeadSystem):
+        encoders = [_encoder_of(init)] if init else map(load_encoder, system.head.encoders)
+        return [Feature(encoder, system.head.variants, seed) for encoder in encoders]
+    assert isinstance(system, NetworkSystem)
+    planes, settings = system.front_end.input, system.augmentation
+    # What goes on from an adapted model is for the same device.
+    if init and isinstance(own := init.inputs[0], Planes) and equalised(own, None) == planes:
+        planes = own
+    if not settings.device_share:
+        return [Feature(planes)]
+    # A large dataset has many devices even so, and all of its planes must fit into the cache.
+    halvings = (clips > CLIPS_WITH_ALL_VARIANTS) + (clips > 4 * CLIPS_WITH_ALL_VARIANTS)
+    return [Feature(planes, max(1, settings.variants >> halvings), seed)]
+
+
+def _encoder_of(model: Model) -> Encoder:
+    """`adapt` changes the inputs and not the graph, and the cache must tell the two apart."""
+    encoder = encoder_of(model)
+    return replace(encoder, digest=cache_key(encoder.digest, encoder.inputs))
 
 
 def window_for(
@@ -55,7 +70,7 @@ def prepare_features(
     """Fill the cache for several systems at once: they share the decoding, STFTs and HPSS."""
     members = [member for system in systems for member in members_of(system)]
     check_torch(members)
-    features = [features_for(member, seed=0) for member in members]
+    features = [features_for(member, 0, len(clips)) for member in members]
     prepare(
         clips,
         window_for(members, features, clips),

@@ -14,16 +14,17 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from soundscene.datasets import validation_split
-from soundscene.evaluation.tuning import run_examples
-from soundscene.examples import Example, Feature, clips_of, find_copies
+from soundscene.examples import UNLABELLED, Example, Feature, clips_of, find_copies
 from soundscene.features import Input
+from soundscene.features.equaliser import equaliser_of
 from soundscene.model import Model
 from soundscene.model.folder import MemberFiles
-from soundscene.model.fusion import Floats, fuse, soften
+from soundscene.model.fusion import Floats
 from soundscene.model.provenance import ClipSet, Provenance
 from soundscene.model.spec import Calibration, Member, ModelSpec, Origin, TrainOn
-from soundscene.progress import progress
+from soundscene.model.spectra import Spectra
 from soundscene.systems import System
+from soundscene.training.teacher import taught_feature, teacher_targets
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Job:
     train_on: TrainOn
     init: Model | None = None
     teacher: Model | None = None
+    unlabelled: Sequence[Example] = ()  # for the teacher to score
 
     @cached_property
     def data_fingerprint(self) -> str:
@@ -61,6 +63,7 @@ class Job:
             self.seed,
             [model and model.identity for model in (self.init, self.teacher)],
             self.train_on,
+            [example.sound for example in self.unlabelled],
         )
 
     @property
@@ -99,23 +102,25 @@ class Job:
             held_out = [example for example in held_out if example.clip.place not in copied]
 
     def labels(self, examples: Sequence[Example]) -> np.ndarray:
-        number = {name: index for index, name in enumerate(self.classes)}
+        """The number of each one's class, or −1 if it has no label."""
+        number = {UNLABELLED: -1} | {name: index for index, name in enumerate(self.classes)}
         return np.array([number[example.clip.label] for example in examples], np.int64)
 
     def teacher_targets(self, examples: Sequence[Example]) -> Floats:
-        """The teacher's softened probabilities, as (examples, classes)."""
+        """The teacher's softened probabilities for the windows as recorded: (examples, classes)."""
+        return self.teacher_targets_by_variant(examples)[:, 0]
+
+    def teacher_targets_by_variant(self, examples: Sequence[Example]) -> Floats:
+        """(examples, 1 + a network's variants, classes)."""
         assert self.teacher
-        known, spec = self.teacher.classes, self.teacher.spec
-        heat = self.system.training.teacher_temperature
-        heat *= spec.calibration.temperature if spec.calibration else 1
-        columns = [known.index(name) if name in known else -1 for name in self.classes]
-        targets = np.empty((len(examples), len(columns)))
-        with progress("Asking the teacher", len(examples)) as advance:
-            for row, outputs in enumerate(run_examples(self.teacher, examples)):
-                fused = fuse(outputs.logits, self.teacher.weights, spec.fusion)
-                targets[row] = soften(np.append(fused, -np.inf)[columns], heat)
-                advance()
-        return targets
+        student, heat = taught_feature(self.features), self.system.training.teacher_temperature
+        return teacher_targets(self.teacher, student, examples, self.classes, heat)
+
+    def unlabelled_apart_from(self, held_out: Sequence[Example]) -> list[Example]:
+        """The unlabelled examples that are neither from a file of `held_out` nor a copy of one."""
+        if not (held_out and self.unlabelled):
+            return list(self.unlabelled)
+        return ClipSet.of(held_out).unseen_examples(self.unlabelled)
 
     def member(
         self,
@@ -153,7 +158,17 @@ class Job:
         spec = ModelSpec(
             system=name, classes=self.classes, window_seconds=self.window_seconds, members=(member,)
         )
-        return Model(spec, [{**files, "provenance": record.to_bytes()}])
+        files = {**files, "provenance": record.to_bytes()}
+        if spectra := self._spectra(trained, equaliser_of(inputs.values())):
+            files["spectra"] = spectra.to_bytes()
+        return Model(spec, [files])
+
+    def _spectra(self, trained: Sequence[Example], equaliser_db: np.ndarray) -> Spectra | None:
+        """None, if a starting point without them has classes that the data lacks."""
+        spectra = Spectra.of(trained, equaliser_db)
+        if before := self.init and Spectra.stored_in(self.init, 0):
+            spectra |= before
+        return spectra if spectra.by_class.keys() >= set(self.classes) else None
 
 
 def fingerprint(*parts: object) -> str:

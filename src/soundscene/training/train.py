@@ -8,12 +8,21 @@ from pathlib import Path
 from typing import Any, get_args
 
 from soundscene.cache import Cache
-from soundscene.datasets import Clip, Data, Relabel, load_dataset, spelled_like, training_clips
+from soundscene.datasets import (
+    Clip,
+    Data,
+    Manifest,
+    Relabel,
+    load_dataset,
+    spelled_like,
+    training_clips,
+)
 from soundscene.errors import DatasetError, UsageError
 from soundscene.evaluation.tuning import calibrate, cautious_calibration, remembered_clips
-from soundscene.examples import Example, clips_of, prepare
+from soundscene.examples import Example, clips_of, prepare, unlabelled_clips
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, join, load
+from soundscene.model.provenance import ClipSet
 from soundscene.model.spec import TrainOn
 from soundscene.systems import Ensemble, NetworkSystem, System, SystemLike, members_of
 from soundscene.training.choosing import choose_system
@@ -22,6 +31,7 @@ from soundscene.training.heads.member import fit_head
 from soundscene.training.job import Job, fingerprint
 from soundscene.training.processes import Processes, launch
 from soundscene.training.run_folder import RunFolder
+from soundscene.training.teacher import taught_feature, teacher_feature
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +49,7 @@ def train(
     init: ModelLike | None = None,
     drop_classes: bool = False,
     teacher: ModelLike | None = None,
+    unlabelled: PathLike | Sequence[PathLike] | None = None,
     relabel: Relabel | None = None,
     skip_unreadable: bool = False,
     device: str = "auto",
@@ -52,13 +63,19 @@ def train(
     `system` is a name or a TOML file. The default is the system of `init`, else `compact` if a
     network's settings are given, else `pretrained`, or `statistics` if its encoder cannot be had.
     `settings` change it, as in `{"training.batch_size": 16}`. The classes of `init` stay, unless
-    `drop_classes` asks for those of `data` alone. After an interruption the same call
-    carries on. With `keep_finished`, a model that this same call wrote before is simply returned.
+    `drop_classes` asks for those of `data` alone. A network with a `teacher` also learns its
+    scores for the `unlabelled` recordings or folders. After an interruption the same call carries
+    on. With `keep_finished`, a model that this same call wrote before is simply returned.
     """
     run = RunFolder(Path(out), overwrite=overwrite, keep_finished=keep_finished)
     run.check_early()
     _check(seed := operator.index(seed), train_on)
     init, teacher = (None if m is None else load(m, threads=threads) for m in (init, teacher))
+    if scheduler and any(model and model.folder is None for model in (init, teacher)):
+        raise UsageError(
+            "A cluster's workers open `init` and `teacher` from their folders, and this model has "
+            "none. Save it first, or leave out `scheduler`."
+        )
     manifest = load_dataset(data, relabel=relabel)
     for earlier in filter(None, (init, teacher)):
         manifest = spelled_like(manifest, earlier.classes)
@@ -69,7 +86,8 @@ def train(
     changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
     chosen = choose_system(system, changes, init, device, run.recorded_system())
     members = members_of(chosen)
-    features = [features_for(member, seed, init, teacher) for member in members]
+    features = [features_for(member, seed, len(clips), init) for member in members]
+    loose = _unlabelled_clips(unlabelled, members, teacher)
     retrains = all(m.training.retrain for m in members if isinstance(m, NetworkSystem))
     train_on = train_on or ("train+validation" if retrains else "train")
 
@@ -80,16 +98,22 @@ def train(
     ):
         window_seconds = window_for(members, features, side, init)
         wanted = [feature for each in features for feature in each]
+        if teacher:
+            wanted += [teacher_feature(teacher, taught_feature(each)) for each in features]
         work: dict[str, Any] = {"threads": processes.threads, "scheduler": scheduler}
-        processes.share_out(clips, lambda part: prepare(part, window_seconds, wanted, **work))
-        examples = prepare(clips, window_seconds, wanted, skip_unreadable=skip_unreadable, **work)
+        processes.share_out(
+            [*clips, *loose], lambda part: prepare(part, window_seconds, wanted, **work)
+        )
+        work["skip_unreadable"] = skip_unreadable
+        examples = prepare(clips, window_seconds, wanted, **work)
+        taught = prepare(loose, window_seconds, wanted, **work) if loose else []
         classes, on_side = tuple(sorted(_classes(examples, clips) | kept)), set(side)
         own = [example for example in examples if example.clip in on_side]
         extra = [example for example in examples if example.clip not in on_side]
-        jobs = [
-            Job(member, each, classes, window_seconds, seed, own, extra, train_on, init, teacher)
-            for member, each in zip(members, features, strict=True)
-        ]
+        if taught:
+            taught = _outside(manifest, taught, window_seconds, processes.threads)
+        shared = classes, window_seconds, seed, own, extra, train_on, init, teacher, taught
+        jobs = [Job(member, each, *shared) for member, each in zip(members, features, strict=True)]
         identity = fingerprint([job.fingerprint for job in jobs], _ensemble_settings(chosen))
         finished = run.is_finished(identity)
         processes.barrier()
@@ -141,6 +165,32 @@ def _ensemble_settings(system: System | Ensemble) -> dict[str, Any]:
     if isinstance(system, Ensemble):
         return {"name": system.name, "weights": system.weights, "fusion": system.fusion}
     return {"name": system.name, "weights": (1.0,), "fusion": "mean"}
+
+
+def _unlabelled_clips(
+    audio: PathLike | Sequence[PathLike] | None, members: Sequence[System], teacher: Model | None
+) -> list[Clip]:
+    if not audio:
+        return []
+    if not teacher:
+        raise UsageError(
+            "--unlabelled audio needs a --teacher to score it. To fit a model to a device's "
+            "microphone, use `soundscene adapt`."
+        )
+    if not any(isinstance(member, NetworkSystem) for member in members):
+        raise UsageError("Only a network learns from --unlabelled audio. Add --system compact.")
+    return unlabelled_clips(audio)
+
+
+def _outside(
+    manifest: Manifest, unlabelled: Sequence[Example], window_seconds: float, threads: int
+) -> list[Example]:
+    """Those that are not the dataset's own: it has them already, or keeps them for testing."""
+    own = prepare(manifest.clips, window_seconds, (), skip_unreadable=True, threads=threads)
+    kept = ClipSet.of(own).unseen_examples(unlabelled)
+    if left_out := len(clips_of(unlabelled)) - len(clips_of(kept)):
+        log.warning("Left out %d unlabelled recordings that %s holds too.", left_out, manifest.name)
+    return kept
 
 
 def _check(seed: int, train_on: TrainOn | None) -> None:

@@ -17,6 +17,7 @@ from soundscene.training.networks.inputs import Deltas, Standardise
 # Each is `function(channels, classes, **options)`, and is also given `bands` if it asks for it.
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "compact": compact.Compact,
+    "compact_of_format_1": compact.CompactOfFormat1,
     "type1": mars.type1,
     "type2": mars.type2,
     "cnn": cau.cnn,

@@ -13,11 +13,12 @@ from torch import Tensor
 from soundscene.cache import Cache
 from soundscene.examples import Example, Feature, read_features
 from soundscene.features import Planes
+from soundscene.features.inputs import VARIANT_SHARES
 from soundscene.parallel import ordered_map
 
 Ints = NDArray[np.int64]
 
-MEMORY_BYTES = 2**29
+MEMORY_BYTES = 2**30
 SHARE_OF_FREE_GPU_MEMORY = 0.4
 READER_THREADS = 4
 
@@ -28,21 +29,25 @@ class Request(NamedTuple):
     indices: Ints
     positions: NDArray[np.float64]
     frames: int
+    variants: Ints | int = 0  # which made-up device, counted from 1; 0 is the example as recorded
 
 
 class Batches:
+    """`labels` are the numbers of classes, with −1 for an example that has none."""
+
     def __init__(
         self,
         examples: Sequence[Example],
-        planes: Planes,
+        feature: Feature,
         labels: Ints,
         device: torch.device,
     ) -> None:
-        self.examples, self.planes, self.labels, self.device = examples, planes, labels, device
+        assert isinstance(feature.source, Planes)
+        self.examples, self.feature, self.labels, self.device = examples, feature, labels, device
+        self.planes = planes = feature.source
         self.seconds = np.array([example.end - example.start for example in examples])
         self._cache, self._frame_shape = Cache(), planes.shape(0)[:2]
         self._lengths = np.array([planes.layout.frames(s) for s in self.seconds], dtype=np.int64)
-        self._offsets = np.cumsum(self._lengths) - self._lengths
         self._resident = self._load() if self._fits() else None
 
     def __len__(self) -> int:
@@ -51,11 +56,7 @@ class Batches:
     def read(self, requests: Iterable[Request]) -> Iterator[Tensor]:
         """A tensor (examples, planes, bands, frames) for each request."""
         if self._resident is not None:
-            resident = self._resident
-            by_frame: Iterable[Tensor] = (
-                resident[to_device(self._offsets[r.indices, None] + self._frames(r), self.device)]
-                for r in requests
-            )
+            by_frame: Iterable[Tensor] = map(self._from_memory, requests)
         else:
             # On the CPU, reading ahead would only take a core from the network.
             readers = 1 if self.device.type == "cpu" else READER_THREADS
@@ -76,40 +77,74 @@ class Batches:
         ]
         return zip((request.indices for request in requests), self.read(requests), strict=True)
 
+    def whole_variants(self, indices: Ints, variants: Ints) -> Iterator[Tensor]:
+        """One variant of each example, uncropped, as a batch of one."""
+        shortest = self.planes.shape(0)[2]
+        for index, variant in zip(indices, variants, strict=True):
+            frames = self._stored(index)[variant]
+            frames = frames.take(np.arange(max(len(frames), shortest)), axis=0, mode="wrap")
+            yield to_device(frames[None], self.device).permute(0, 2, 3, 1)
+
     def sample(self, count: int) -> Ints:
         """At most `count` indices, spread evenly."""
         return np.unique(np.linspace(0, len(self) - 1, count).astype(np.int64))
 
-    def _frames(self, request: Request) -> Ints:
-        """The frame numbers of each crop. An example shorter than the crop is repeated."""
-        lengths = self._lengths[request.indices]
-        first = (request.positions * np.maximum(lengths - request.frames + 1, 0)).astype(np.int64)
-        return (first[:, None] + np.arange(request.frames)) % lengths[:, None]
+    def _stored(self, index: int) -> list[np.ndarray]:
+        """An example's variants, each as (frames, planes, bands)."""
+        [arrays] = read_features(self._cache, self.examples[index], [self.feature])
+        clean, *others = (array.transpose(2, 0, 1) for array in arrays)
+        # Resampling can leave a window one frame short of its length in seconds.
+        if len(clean) != self._lengths[index]:
+            clean = clean.take(np.arange(self._lengths[index]), axis=0, mode="clip")
+        return [clean, *others]
+
+    def _from_memory(self, request: Request) -> Tensor:
+        assert self._resident
+        frames, offsets, lengths = self._resident
+        chosen = request.indices, request.variants
+        return frames[
+            to_device(offsets[chosen][:, None] + _crops(request, lengths[chosen]), self.device)
+        ]
 
     def _from_cache(self, request: Request) -> Tensor:
         shape = (len(request.indices), request.frames, *self._frame_shape)
         batch = torch.empty(shape, pin_memory=self.device.type == "cuda")
-        crops = batch.numpy()
-        for crop, index, frames in zip(crops, request.indices, self._frames(request), strict=True):
-            [[planes]] = read_features(self._cache, self.examples[index], [Feature(self.planes)])
-            # Resampling can leave a window one frame short of its length in seconds.
-            planes.transpose(2, 0, 1).take(frames, axis=0, mode="clip", out=crop)
+        chosen = zip(*np.broadcast_arrays(request.indices, request.variants), strict=True)
+        stored = [self._stored(index)[variant] for index, variant in chosen]
+        crops = _crops(request, np.array(list(map(len, stored))))
+        for out, frames, crop in zip(batch.numpy(), stored, crops, strict=True):
+            frames.take(crop, axis=0, mode="clip", out=out)
         return batch
 
     def _fits(self) -> bool:
-        size = 4 * int(self._lengths.sum()) * prod(self._frame_shape)
+        shortest = self.planes.shape(0)[2]
+        of_variants = np.maximum(np.mean(VARIANT_SHARES) * self._lengths, shortest)
+        frames = (self._lengths + self.feature.variants * of_variants).sum()
+        size = 4 * int(frames) * prod(self._frame_shape)
         if self.device.type == "cuda":
             return size <= SHARE_OF_FREE_GPU_MEMORY * torch.cuda.mem_get_info(self.device)[0]
         return size <= MEMORY_BYTES
 
-    def _load(self) -> Tensor:
-        """All examples end to end, as (frames, planes, bands)."""
-        shape = (int(self._lengths.sum()), *self._frame_shape)
-        resident = torch.empty(shape, device=self.device)
-        for index, (first, frames) in enumerate(zip(self._offsets, self._lengths, strict=True)):
-            request = Request(np.array([index]), np.zeros(1), int(frames))
-            resident[first : first + frames] = self._from_cache(request)[0]
-        return resident
+    def _load(self) -> tuple[Tensor, Ints, Ints]:
+        """All frames end to end, and where each (example, variant) starts and how long it is."""
+        lengths = np.zeros((len(self), 1 + self.feature.variants), np.int64)
+        # Room for the longest that variants can be. Pages that are never written cost nothing.
+        longest = np.maximum(
+            np.ceil(max(VARIANT_SHARES) * self._lengths) + 1, self.planes.shape(0)[2]
+        )
+        room = int((self._lengths + self.feature.variants * longest).sum())
+        frames, used = np.empty((room, *self._frame_shape), np.float32), 0
+        for index, own in enumerate(lengths):
+            own[:] = list(map(len, stored := self._stored(index)))
+            np.concatenate(stored, out=frames[used : (used := used + own.sum())])
+        offsets = np.cumsum(lengths).reshape(lengths.shape) - lengths
+        return torch.from_numpy(frames[:used]).to(self.device), offsets, lengths
+
+
+def _crops(request: Request, lengths: Ints) -> Ints:
+    """The frame numbers of each crop. An example shorter than the crop is repeated."""
+    first = (request.positions * np.maximum(lengths - request.frames + 1, 0)).astype(np.int64)
+    return (first[:, None] + np.arange(request.frames)) % lengths[:, None]
 
 
 def to_device(values: NDArray[np.generic], device: torch.device) -> Tensor:

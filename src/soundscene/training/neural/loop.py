@@ -57,11 +57,7 @@ class Trainer:
         if alone_on_gpu and not self.rehearsal and self.system.network.name in NETWORKS:
             record_as_cuda_graph(self.logits, next(self.training.read(self._requests(0)[:1])))
         self.parallel = self.fabric.setup_module(self.logits)
-        # (examples, 1 or 2, classes): the label, then any teacher's probabilities
-        targets = [np.eye(len(self.job.classes))[self.training.labels]]
-        if self.job.teacher:
-            targets.append(self.job.teacher_targets(self.training.examples))
-        self.targets = to_device(np.stack(targets, axis=1), self.fabric.device)
+        self.targets = to_device(self._targets(), self.fabric.device)
         self.epochs = schedules.epoch_count(settings, self.training.seconds.sum() / 3600)
 
     def fit(self, state_file: Path, replay: Sequence[Epoch] = ()) -> int:
@@ -107,7 +103,12 @@ class Trainer:
             rate = schedules.learning_rate(self.system.training, position, self.epochs, guide)
             for group in self.optimizer.param_groups:
                 group["lr"] = rate
-            targets = self.targets[to_device(requests[step].indices, device)]
+            request = requests[step]
+            # Without a teacher, all variants of an example share one row.
+            rows = request.indices * self.targets.shape[1] + request.variants * bool(
+                self.job.teacher
+            )
+            targets = self.targets.flatten(0, 1)[to_device(rows, device)]
             planes, targets = augment(planes, targets, self.system, rng)
             loss = self._loss(self.parallel(planes), targets)
             self.optimizer.zero_grad()
@@ -132,6 +133,14 @@ class Trainer:
             validation_loss=validation_loss,
             validation_accuracy=validation_accuracy,
         )
+
+    def _targets(self) -> np.ndarray:
+        """(examples, variants, 1 or 2, classes): the label, then any teacher's probabilities."""
+        labels = np.equal.outer(self.training.labels, range(len(self.job.classes)))[:, None]
+        if not self.job.teacher:
+            return labels[:, :, None].astype(np.float32)
+        taught = self.job.teacher_targets_by_variant(self.training.examples)
+        return np.stack(np.broadcast_arrays(labels, taught), axis=2)
 
     def _requests(self, epoch: int) -> list[Request]:
         return epoch_requests(

@@ -1,7 +1,7 @@
 """Train one network: with places held out to validate it, and then, if asked, on all of them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,8 @@ from safetensors.torch import save as save_tensors
 from torch import Tensor, nn
 
 from soundscene.evaluation.tuning import run_examples, with_held_out
-from soundscene.examples import Example, clips_of, evenly
+from soundscene.examples import Example, Feature, clips_of, evenly
+from soundscene.features import Planes
 from soundscene.model import Model, load
 from soundscene.model.familiarity import Familiarity
 from soundscene.model.folder import MemberFiles
@@ -19,12 +20,12 @@ from soundscene.model.spec import Origin
 from soundscene.systems import NetworkSystem
 from soundscene.training.job import Job
 from soundscene.training.networks import NETWORKS, Classifier, build_network, count_parameters
-from soundscene.training.neural.augmentation import through_random_devices
-from soundscene.training.neural.batches import Batches
+from soundscene.training.neural.batches import Batches, Ints
 from soundscene.training.neural.hardware import free_memory
 from soundscene.training.neural.loop import Trainer
 from soundscene.training.neural.onnx_export import INPUT, to_onnx
 from soundscene.training.neural.rehearsal import ROWS_PER_CLASS, Memory, Rehearsal
+from soundscene.training.neural.sampling import draw_variants
 from soundscene.training.neural.transfer import last_layer, start_from
 from soundscene.training.processes import Processes
 from soundscene.training.run_folder import RunFolder
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 EXAMPLES_FOR_STATISTICS = 2000
 EXAMPLES_FOR_SPREAD = 64
+VARIANTS_FOR_FAMILIARITY = 3
 
 
 def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
@@ -48,7 +50,7 @@ def train_network(job: Job, run: RunFolder, processes: Processes) -> Model:
 
     first = replace(job, extra=(), train_on="train")
     if leaks:
-        first = replace(first, teacher=None, features=job.features[:1])
+        first = replace(first, teacher=None, unlabelled=())
     validated = run.member(first, train_network, processes, look_beside=True)
     model = _train(job, final, (), run, processes, validated.spec.members[0].origin)
     scale = _spread(model, training) / _spread(validated, training) if leaks else 1.0
@@ -73,7 +75,9 @@ def _train(
 ) -> Model:
     """One run of the loop. After a `validated` run, it follows that one's schedule."""
     system, fabric = _system(job), processes.fabric
-    planes = system.front_end.input
+    [feature] = job.features
+    planes = feature.source
+    assert isinstance(planes, Planes)
     log.info(
         "Training %s%s on %d clips of %d classes%s (%s).",
         system.name,
@@ -88,7 +92,10 @@ def _train(
     network = build_network(system, len(job.classes))
     if system.network.name not in NETWORKS:
         to_onnx(network, planes, system.name)  # One that cannot ship should fail before training.
-    batches = [Batches(e, planes, job.labels(e), fabric.device) for e in (examples, validation)]
+    examples = [*examples, *job.unlabelled_apart_from(validation)]
+    # Validation hears no made-up devices, and `with_held_out` reads the same entries.
+    sides = (examples, feature), (validation, Feature(planes))
+    batches = [Batches(side, heard, job.labels(side), fabric.device) for side, heard in sides]
     memory = start_from(network, system, job.classes, job.init) if job.init else None
     if network.standardise is not None and not job.init:
         network.standardise.set(*_band_statistics(batches[0], system.training.batch_size))
@@ -154,20 +161,35 @@ def _memory(
     """Of examples of each class, as training hears them."""
     if not isinstance(layer, nn.Linear):
         return None
-    by_class = (np.flatnonzero(batches.labels == label) for label in np.unique(batches.labels))
+    labels = np.unique(batches.labels[batches.labels >= 0])
+    by_class = (np.flatnonzero(batches.labels == label) for label in labels)
     indices = np.concatenate([evenly(each.tolist(), ROWS_PER_CLASS) for each in by_class])
-    rng, whole = np.random.default_rng(0), batches.whole(indices, system.training.batch_size)
-    heard = (through_random_devices(planes, system, rng) for _, planes in whole)
-    return Memory.record(network.eval(), layer, heard)
+    return Memory.record(network.eval(), layer, _as_in_training(batches, indices, system))
 
 
 @torch.no_grad()
 def _familiarity(network: Classifier, batches: Batches, system: NetworkSystem) -> Familiarity:
+    def embeddings(inputs: Iterable[Tensor]) -> np.ndarray:
+        return np.concatenate([network(planes)[1].cpu().numpy() for planes in inputs])
+
     network.eval()
-    rng, plain, augmented = np.random.default_rng(0), [], []
-    indices = batches.sample(EXAMPLES_FOR_STATISTICS)
-    for _, planes in batches.whole(indices, system.training.batch_size):
-        plain.append(network(planes)[1].cpu().numpy())
-        changed = through_random_devices(planes, system, rng)
-        augmented.append(plain[-1] if changed is planes else network(changed)[1].cpu().numpy())
-    return Familiarity.fit(np.concatenate(plain), np.concatenate(augmented))
+    # Unlabelled audio may hold anything.
+    labelled = np.flatnonzero(batches.labels >= 0).tolist()
+    indices = np.array(evenly(labelled, EXAMPLES_FOR_STATISTICS))
+    plain = embeddings(planes for _, planes in batches.whole(indices, system.training.batch_size))
+    if not batches.feature.variants:
+        return Familiarity.fit(plain, plain)
+    # Another microphone is no reason to call a scene unfamiliar, so devices count most.
+    heard = np.array(
+        evenly(np.repeat(indices, VARIANTS_FOR_FAMILIARITY).tolist(), EXAMPLES_FOR_STATISTICS)
+    )
+    variants = 1 + np.arange(len(heard)) % batches.feature.variants
+    return Familiarity.fit(plain, embeddings(batches.whole_variants(heard, variants)))
+
+
+def _as_in_training(batches: Batches, indices: Ints, system: NetworkSystem) -> Iterator[Tensor]:
+    """Whole examples, of which the usual share is heard through a made-up device."""
+    variants = draw_variants(system, batches, indices.shape, np.random.default_rng(0))
+    plain = batches.whole(indices[variants == 0], system.training.batch_size)
+    yield from (planes for _, planes in plain)
+    yield from batches.whole_variants(indices[variants > 0], variants[variants > 0])
