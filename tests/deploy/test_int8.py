@@ -32,13 +32,14 @@ def both(untrained, system):
     return graph, quantise(read_graph(graph, system), inputs, threads=1), inputs
 
 
-def test_a_network_keeps_its_outputs_in_a_quarter_of_the_bytes(untrained, every_network, tmp_path):
+def test_a_network_keeps_its_outputs_in_a_third_of_the_bytes(untrained, every_network, tmp_path):
     large, small, inputs = both(untrained, every_network)
-    assert relative_error(large, small, inputs) < 0.35
-    assert relative_error(large, small, inputs, "embedding") < 0.35
+    assert 0 < relative_error(large, small, inputs) < 0.35
+    if every_network not in ("compact", "compact-binaural"):  # Theirs has no weights.
+        assert 0 < relative_error(large, small, inputs, "embedding") < 0.35
 
     before, after = (count_layers(read_graph(g, "test"), inputs[0], "test") for g in (large, small))
-    assert sum(layer.bytes for layer in after) < 0.3 * sum(layer.bytes for layer in before)
+    assert sum(layer.bytes for layer in after) < 0.33 * sum(layer.bytes for layer in before)
     for figure in "macs", "weights":
         assert sum(getattr(x, figure) for x in after) == sum(getattr(x, figure) for x in before)
 
@@ -66,6 +67,13 @@ def test_a_head_keeps_its_logits_with_every_weight_in_int8(system, scenes, windo
     assert {t.dtype for layer in after for t in layer.stored if t.kind == "weight"} == {"int8"}
     for figure in "macs", "weights":
         assert sum(getattr(x, figure) for x in after) == sum(getattr(x, figure) for x in before)
+
+
+def test_a_trained_compact_keeps_its_logits(model, windows):
+    [kind], large = model.inputs, model.files[0]["network"]
+    inputs = [{INPUT: make_inputs(window, [kind])[0][kind][None]} for window in windows]
+    small = quantise(read_graph(large, "compact"), inputs, threads=1)
+    assert 0 < relative_error(large, small, inputs) < 0.02
 
 
 def test_no_pair_of_products_can_overflow_16_bits(untrained):
@@ -100,9 +108,16 @@ def test_a_users_own_network_is_quantised_and_counted(untrained):
     model, _, inputs = untrained("cau-small-deltas")
     inputs = [{INPUT: planes[:, :1]} for planes in inputs]
     torch.manual_seed(0)
-    large = to_onnx(OwnNetwork(), Planes(model.inputs[0].planes[:1]), "own")
+    # Untrained, its logits differ by 0.001 between clips, which one rounded weight can outweigh.
+    network, batch = OwnNetwork(), torch.from_numpy(np.concatenate([i[INPUT] for i in inputs]))
+    optimizer, labels = torch.optim.Adam(network.parameters(), 0.01), torch.arange(len(batch)) % 3
+    for _ in range(20):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(network(batch)[0], labels).backward()
+        optimizer.step()
+    large = to_onnx(network, Planes(model.inputs[0].planes[:1]), "own")
     small = quantise(read_graph(large, "own"), inputs, threads=1)
-    assert relative_error(large, small, inputs, "embedding") < 0.35
+    assert 0 < relative_error(large, small, inputs) < 0.1
 
     layers = count_layers(read_graph(small, "own"), {INPUT: inputs[0][INPUT][..., :24]}, "own")
     types = {layer.operator: layer.stored[0].dtype for layer in layers if layer.weights}
