@@ -56,8 +56,15 @@ class Figures(NamedTuple):
         )
 
 
+def through_response(samples: np.ndarray, rate: int, file: Path) -> np.ndarray:
+    """At their old level."""
+    response, own_rate = soundfile.read(file)
+    heard = signal.fftconvolve(samples, soxr.resample(response, own_rate, rate))[: len(samples)]
+    return heard * samples.std() / heard.std()
+
+
 def through_microphones(scenes: Manifest, responses: Path, folder: Path, seed: int) -> Manifest:
-    """Each clip through one measured response, at its old level. The seed deals them out."""
+    """Each clip through one measured response. The seed deals them out."""
     files = sorted(responses.glob("*.wav"))
     dealt = np.random.default_rng(seed).permutation(len(scenes.clips)) % len(files)
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,10 +73,7 @@ def through_microphones(scenes: Manifest, responses: Path, folder: Path, seed: i
         path = folder / f"{number}.wav"
         if not path.exists():
             samples, rate = soundfile.read(clip.path)
-            response, own_rate = soundfile.read(files[microphone])
-            heard = signal.fftconvolve(samples, soxr.resample(response, own_rate, rate))
-            heard = heard[: len(samples)]
-            soundfile.write(path, heard * samples.std() / heard.std(), rate, "FLOAT")
+            soundfile.write(path, through_response(samples, rate, files[microphone]), rate, "FLOAT")
         clips.append(clip._replace(path=str(path)))
     return Manifest.of(clips, "microphones")
 
