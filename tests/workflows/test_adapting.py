@@ -174,6 +174,12 @@ def test_adapting_again_replaces_the_equaliser(adapted, device, tmp_path):
     assert soundscene.adapt(adapted, device, tmp_path / "again").identity == adapted.identity
 
 
+def test_an_adapted_member_is_not_reused_as_a_finished_one(model, device, scenes, tmp_path):
+    soundscene.adapt(model, device, tmp_path / "adapted")
+    options = {"epochs": 25, "threads": 1, "keep_finished": True}
+    assert soundscene.train(scenes, tmp_path / "again", **options).inputs == model.inputs
+
+
 def test_init_keeps_the_equaliser(adapted, pretrained, device, tmp_path):
     more = soundscene.train(device, tmp_path / "network", init=adapted, epochs=1, threads=1)
     assert more.inputs == adapted.inputs

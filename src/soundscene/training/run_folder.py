@@ -117,7 +117,8 @@ def _members_in(parent: Path, fingerprint: str) -> Iterator[Model]:
     for path in sorted(parent.glob(f"[!.]*/{SPEC_FILE}")):
         with suppress(ModelError):
             for index, member in enumerate(read_spec(path.parent).members):
-                if member.origin.fingerprint == fingerprint and member.precision == "float32":
+                as_trained = member.precision == "float32" and not member.adapted_seconds
+                if member.origin.fingerprint == fingerprint and as_trained:
                     model = load(path.parent)
                     files = dict(model.files[index])
                     yield model.changed(members=(member,), files=[files], calibration=None)
