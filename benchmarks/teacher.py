@@ -25,7 +25,7 @@ def halved(clips):
 
 
 def students(clips, folder: Path, **options):
-    """By name, each as it is trained. No places are held out, which changes no label."""
+    """By name, each as it is trained. No places are held out: that would only calibrate."""
 
     def train(name, data, **more):
         manifest = Manifest.of(data, name)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import accuracy
+import adaptation
 import numpy as np
 import pytest
 from scipy import signal
@@ -39,6 +40,12 @@ def test_scenes(system, real_data, runs):
     for test in ("scenes", "microphones"):
         assert measured[test].accuracy == pytest.approx(documented(system, test)[0], abs=0.04)
     assert measured["scenes"].ok >= 0.9
+    if system == "compact":
+        adapted = adaptation.measure(real_data, runs(system), system, every=8, threads=1)
+        before, after, refused = adapted["measured", "five minutes"]
+        assert (after >= before + 0.02, refused) == (True, 0)
+        before, after, refused = adapted["measured", "one scene"]
+        assert after >= before - 0.03
     if system == "pretrained":
         others = "scenes to everyday"
         assert measured[others].right == pytest.approx(documented(system, others)[1], abs=0.04)
