@@ -49,6 +49,10 @@ def desk(tmp_path, model_folder):
             (tmp_path / folder / scene).mkdir(parents=True, exist_ok=True)
             samples = synthesise(scene, place, 0, 1)
             write_wav(tmp_path / folder / scene / f"{place}.wav", samples, SAMPLE_RATE)
+    (tmp_path / "from-the-device").mkdir()
+    for scene in ("forest", "rain", "street"):
+        samples = synthesise(scene, 80, 0, 12)
+        write_wav(tmp_path / "from-the-device" / f"{scene}.wav", samples, SAMPLE_RATE)
     shutil.copytree(tmp_path / "new", tmp_path / "sd-card")
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=lambda *_: ["browser"])
     for name in ("walk.wav", "walk.m4a"):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from soundscene.systems import list_systems, load_system
     from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
     from soundscene.training import train
+    from soundscene.workflows.adapting import adapt
     from soundscene.workflows.comparing import compare
     from soundscene.workflows.demo import demo
     from soundscene.workflows.embedding import write_embeddings
@@ -49,6 +50,7 @@ _HOMES = {
     "list_systems": "systems",
     "load_system": "systems",
     "train": "training",
+    "adapt": "workflows.adapting",
     "compare": "workflows.comparing",
     "demo": "workflows.demo",
     "ensemble": "workflows.ensembling",
@@ -82,6 +84,7 @@ __all__ = [
     "Survey",
     "Timeline",
     "UsageError",
+    "adapt",
     "check",
     "compare",
     "demo",

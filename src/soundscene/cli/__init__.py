@@ -14,6 +14,7 @@ import typer
 
 import soundscene
 from soundscene.cli import (
+    adapting,
     data,
     demo,
     deploying,
@@ -43,6 +44,7 @@ for command in (
     evaluating.score,
     training.compare,
     training.ensemble,
+    adapting.adapt,
     deploying.export,
     deploying.info,
     timelines.timeline,

@@ -22,6 +22,7 @@ SUFFIXES: dict[Role, str] = {
     "familiarity": ".familiarity.json",
     "provenance": ".provenance.json",
     "licence": ".LICENSE.txt",
+    "spectra": ".spectra.json",
 }
 REQUIRED_ROLES: tuple[Role, ...] = ("network", "familiarity", "provenance")
 

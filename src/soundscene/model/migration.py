@@ -11,6 +11,8 @@ def migrated_spec(table: dict[str, Any]) -> dict[str, Any]:
         for member in table["members"]:
             member["inputs"] = {"planes": {"planes": member.pop("planes")}}
             member["files"]["provenance"] = member["files"].pop("heard")
+            if (network := member["origin"]["system"].get("network", {})).get("name") == "compact":
+                network["name"] = "compact_of_format_1"
         table["format_version"] = 2
     return table
 
