@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from soundscene.audio.finding import find_audio, passed_over_text
 from soundscene.datasets import SHARED, Clip
-from soundscene.datasets.layouts import sources_of
+from soundscene.datasets.sources import sources_of
 from soundscene.errors import UsageError
 from soundscene.files import PathLike
 

@@ -13,6 +13,7 @@ from soundscene.examples import evenly, prepare
 from soundscene.model import Model
 from soundscene.model.provenance import ClipSet, Provenance
 from soundscene.model.spec import Member, ModelSpec, Origin, Role
+from soundscene.model.spectra import Spectra
 from soundscene.project.corpus import Layout
 from soundscene.project.embedding import WINDOW_SECONDS
 from soundscene.project.learner import Learner
@@ -24,7 +25,7 @@ from soundscene.training.heads.ridge import Sums
 from soundscene.training.heads.state import HeadState
 from soundscene.training.job import fingerprint
 
-WINDOWS_KNOWN_BY_SOUND = 200  # They are decoded again, so that `evaluate` can tell their copies.
+WINDOWS_DECODED = 20  # of each scene: `evaluate` knows their copies, and `adapt` their spectrum
 
 
 def as_model(
@@ -36,11 +37,12 @@ def as_model(
         layout.encoders, corpus.scaling, corpus.basis @ head[:-1], head[-1]
     )
     labelled = learner.windows[learner.labelled]
-    clips = [
-        Clip(path, path, "", path, SHARED, start=corpus.start[n].item(), end=corpus.end[n].item())
-        for n in evenly(labelled.tolist(), WINDOWS_KNOWN_BY_SOUND)
-        if (path := paths.get(corpus.digest(n)))
-    ]
+    clips = []
+    for name, is_own in zip(learner.classes, learner.targets.T > 0, strict=True):
+        own = [n for n in learner.windows[is_own].tolist() if corpus.digest(n) in paths]
+        for n in evenly(own, WINDOWS_DECODED):
+            path, span = paths[corpus.digest(n)], (corpus.start[n].item(), corpus.end[n].item())
+            clips.append(Clip(path, path, name, path, SHARED, start=span[0], end=span[1]))
     examples = []
     with suppress(DatasetError):
         examples = prepare(clips, WINDOW_SECONDS, [], skip_unreadable=True)
@@ -53,6 +55,8 @@ def as_model(
         "provenance": Provenance(trained=ClipSet.of(examples) | everything).to_bytes(),
         **licence_of(layout.encoders),
     }
+    if len({example.clip.label for example in examples}) == len(learner.classes):
+        files["spectra"] = Spectra.of(examples).to_bytes()
     said = sorted(
         (m.digest, m.start, m.end if isfinite(m.end) else -1, m.label) for m in learner.marks
     )
