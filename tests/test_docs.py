@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Blocks that install, measure, or need a download, a cluster, a microphone or a person.
 NOT_RUN = re.compile(
-    r"\b(make|pip|npm|torchrun|SBATCH|fetch|DATA|DEVELOPMENT|soundscene listen|listen\()"
+    r"\b(make|pip|npm|torchrun|SBATCH|fetch|DATA|DEVELOPMENT|soundscene (listen|label)|listen\()"
 )
 
 
