@@ -147,7 +147,7 @@ def week(data, work, windows_per_file):
     audio.mkdir(exist_ok=True)
     for number in range(WEEK_WINDOWS // windows_per_file):
         (audio / f"{number}.wav").touch()
-    project = Project(folder, open_folder(folder, [audio]), small.system, None, 2)
+    project = Project(folder, open_folder(folder, [audio]), small.system, None, small.workers)
     rng, noise = np.random.default_rng(0), 0.3 * real.std(axis=0)
     for path in project.recordings.files:
         digest = f"{int(Path(path).stem):032}"

@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import soundscene
-from soundscene.timeline.levels import LevelMeter, equivalent_db
+from soundscene.timeline.levels import equivalent_db, measure_levels
 
 RATES = (8000, 11_025, 16_000, 22_050, 32_000, 44_100, 48_000, 96_000, 192_000, 384_000)
 
@@ -23,10 +23,8 @@ def curve_db(hz: float) -> float:
 
 
 def levels(samples: np.ndarray, rate: int) -> np.ndarray:
-    meter = LevelMeter(rate)
-    for first in range(0, len(samples), 5 * rate):
-        meter.add(samples[None, first : first + 5 * rate])
-    return meter.levels
+    pieces = np.split(samples, range(40 * rate, len(samples), 40 * rate))
+    return np.concatenate([measure_levels(piece[None], rate) for piece in pieces])
 
 
 def error_db(hz: float, rate: int) -> float:

@@ -112,7 +112,7 @@ def measure_listen(model, walk: Walk, tally: Tally) -> None:
     """The delay is the time until a new scene is first named, for those that are named at all."""
     listener = Listener(model, walk.rate)
     blocks = np.array_split(walk.samples, len(walk.samples) // walk.rate)
-    moments = list(listener.follow(blocks))
+    moments = [moment for block in blocks for moment in listener.push(block)]
     changes = [moments[0], *(now for last, now in pairwise(moments) if now.label != last.label)]
     tally.add(walk, [moment.end for moment in changes], [moment.label for moment in changes])
     spans = pairwise([*walk.starts[1:], np.inf])

@@ -207,14 +207,14 @@ def test_bad_and_silent_files_are_passed_over(reopen, card, tmp_path):
 
 
 def test_questions_come_while_it_embeds(reopen, card, tmp_path, monkeypatch):
-    go_on, encode, calls = threading.Event(), embedding.Embedder._encode, []
+    go_on, encode, calls = threading.Event(), embedding._encode, []
 
-    def held_up(self, work):
+    def held_up(*work):
         calls.append(work)
         assert len(calls) < 12 or go_on.wait(60)
-        return encode(self, work)
+        return encode(*work)
 
-    monkeypatch.setattr(embedding.Embedder, "_encode", held_up)
+    monkeypatch.setattr(embedding, "_encode", held_up)
     monkeypatch.setattr(embedding, "SECONDS_BETWEEN_WRITES", 0)
     project = reopen(tmp_path / "new", card, wait=False)
     answer(project, 1)

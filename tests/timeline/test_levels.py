@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import bilinear_zpk, sosfilt, zpk2sos
 
-from soundscene.timeline.levels import LevelMeter, Levels
+from soundscene.timeline.levels import Levels, measure_levels
 
 # IEC 61672-1, Table 3, by the number of third octaves from 1 kHz: 31.5 Hz to 12.5 kHz.
 TABLE_DB = dict(
@@ -17,10 +17,12 @@ TABLE_DB = dict(
 
 
 def measured(samples, rate, block=10**9):
-    meter, samples = LevelMeter(rate), np.atleast_2d(samples).astype(np.float32)
-    for first in range(0, samples.shape[1], block):
-        meter.add(samples[:, first : first + block])
-    return meter.levels
+    """In blocks, each with the half second before it."""
+    samples, parts = np.atleast_2d(samples).astype(np.float32), []
+    for known in range(0, samples.shape[1], block):
+        first = max(known - rate // 2, 0)
+        parts.append(measure_levels(samples[:, first : known + block], rate, first, known))
+    return np.concatenate(parts)
 
 
 def tone(hz, rate, seconds=3):

@@ -94,7 +94,7 @@ def test_each_sample_is_scored_twice_at_most(model, walk, monkeypatch):
     model, seconds = model.changed(window_seconds=10.0), []
     score = model.score_window
     monkeypatch.setattr(
-        model, "score_window", lambda w, **k: seconds.append(w.end - w.start) or score(w, **k)
+        model, "score_window", lambda w, *a: seconds.append(w.end - w.start) or score(w, *a)
     )
     Listener(model, SAMPLE_RATE).push(walk)
     assert 30 <= sum(seconds) <= 2 * 30

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscene.audio import WindowCutter, cut_windows, open_audio
+from soundscene.audio import cut_windows, open_audio
 from soundscene.model import WindowScores
 from soundscene.model.prediction import Outputs
 from soundscene.model.tags import strongest
-from soundscene.timeline.envelope import EnvelopeMeter
+from soundscene.timeline.envelope import Envelope
 from soundscene.timeline.picture import MOST_COLUMNS, Painter
+from soundscene.timeline.slices import Passage
 from soundscene.timeline.track import Track
 
 RATE = 2000
@@ -27,15 +28,14 @@ def noise(*parts, rate=RATE):
 
 def tracked(samples, say, rate=RATE, hop=5):
     """`say(window)` gives the score of `a`, and whether the window is unfamiliar."""
-    track, meter = Track(["a", "b"]), EnvelopeMeter(rate)
+    track = Track(["a", "b"])
     with open_audio(samples, sample_rate=rate) as recording:
         for window in cut_windows(recording, 10, hop):
             score, strange = say(window)
             status = "silent" if window.silent else "unfamiliar" if strange else "ok"
             scores = np.array([score, 1 - score])
-            meter.add(window)
             track.add(WindowScores(window.start, window.end, 0, status, scores, None, None))
-    return track, meter.envelope()
+    return track, Envelope.of(Passage(samples[None], rate))
 
 
 def segments(samples, say, rate=RATE, hop=5, scene_seconds=60):
@@ -121,9 +121,8 @@ def test_a_long_picture_is_bounded_and_shows_a_tone_at_its_time_and_pitch():
 
 def test_tags_are_each_segments_own_and_an_hour_of_them_takes_under_a_megabyte():
     names = [f"Sound {number}" for number in range(527)]
-    track, meter = Track(["a", "b"], partial(strongest, names, 1)), EnvelopeMeter(1000)
-    for window in WindowCutter(1000, 10, 5).push(noise((1800, 0.1), (1800, 0.01), rate=1000)):
-        meter.add(window)
+    track = Track(["a", "b"], partial(strongest, names, 1))
+    envelope = Envelope.of(Passage(noise((1800, 0.1), (1800, 0.01), rate=1000)[None], 1000))
     tracemalloc.start()
     for start in range(0, 3595, 5):
         late = start >= 1800
@@ -132,6 +131,6 @@ def test_tags_are_each_segments_own_and_an_hour_of_them_takes_under_a_megabyte()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 1_000_000
-    assert [segment.tags for segment in track.timeline(meter.envelope(), 3600, 60)] == [
+    assert [segment.tags for segment in track.timeline(envelope, 3600, 60)] == [
         pytest.approx({name: 0.5}, abs=0.005) for name in names[:2]
     ]

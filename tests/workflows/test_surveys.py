@@ -31,7 +31,7 @@ def _card(tmp_path, monkeypatch):
 
 @pytest.fixture
 def stop_scoring(monkeypatch):
-    return lambda: monkeypatch.setattr(Model, "score_windows", None)
+    return lambda: monkeypatch.setattr(Model, "score_window", None)
 
 
 def laeq_db(file, start, end):

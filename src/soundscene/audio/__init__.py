@@ -15,6 +15,7 @@ from soundscene.audio.recording import (
     read_metadata,
 )
 from soundscene.audio.samples import as_samples, resample
+from soundscene.audio.stretches import Scan, Stretch, Stretcher, map_recordings
 from soundscene.audio.wav import write_wav
 from soundscene.audio.windows import MIN_SECONDS, Window, WindowCutter, cut_windows, first_window
 
@@ -24,7 +25,10 @@ __all__ = [
     "Channel",
     "Found",
     "Recording",
+    "Scan",
     "Source",
+    "Stretch",
+    "Stretcher",
     "Window",
     "WindowCutter",
     "as_samples",
@@ -34,6 +38,7 @@ __all__ = [
     "first_window",
     "is_audio_name",
     "is_source",
+    "map_recordings",
     "mono_weights",
     "open_audio",
     "passed_over_text",

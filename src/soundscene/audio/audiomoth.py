@@ -43,7 +43,7 @@ def is_triggered(file: Excerpt, layout: WavLayout) -> bool:
 class TriggeredDecoder(WavDecoder):
     def __init__(self, file: Excerpt, layout: WavLayout) -> None:
         super().__init__(file, layout)
-        self._runs, self.has_gaps = _runs(file), True
+        self._runs, self.has_gaps, self.seekable_seconds = _runs(file), True, 0.0
         if self._runs[-1].position > LONGEST_DAYS * 86_400 * self.sample_rate:
             raise AudioError(
                 f"{file.name} is a triggered recording whose gaps last more than {LONGEST_DAYS} "

@@ -71,6 +71,9 @@ class ContainerDecoder:
         self.channels = (first or stream).layout.nb_channels
         check_channels(self.channels, name)
         self.surround = is_surround((first or stream).layout)
+        codec = stream.codec_context.codec
+        exact = self._format in SEEKABLE - {"matroska"} and codec.lossless and not codec.lossy
+        self.seekable_seconds = (self._claimed_seconds or 0.0) if exact else 0.0
         self._origin_seconds = (first.time if first else None) or 0.0
         self._unread: Iterator[av.AudioFrame] | None = chain([first] if first else [], frames)
 

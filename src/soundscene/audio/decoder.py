@@ -15,6 +15,8 @@ class Decoder(Protocol):
     """There are more than two channels, and the file says that the first are left and right."""
     has_gaps: bool
     """Zeros stand in for audio that is not in the file. Reading may set this."""
+    seekable_seconds: float
+    """The stated length, if a seek is cheap and gives the same samples as one pass; else 0."""
     problems: list[str]
     """Sentences without their subject, such as "is cut short: ...". Reading may add some."""
 

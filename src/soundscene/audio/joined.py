@@ -14,6 +14,8 @@ from soundscene.errors import AudioError
 class JoinedDecoder:
     """At the rate and with the channels of the first part that can be read."""
 
+    seekable_seconds = 0.0
+
     def __init__(
         self,
         parts: Sequence[Excerpt],

@@ -15,6 +15,8 @@ LEAD_IN_FRAMES = 32
 
 
 class Mp3Decoder:
+    seekable_seconds = 0.0  # Each opening reads the whole file for its index.
+
     def __init__(self, file: Excerpt, parts: list[Part]) -> None:
         self._file, self._parts = file, parts
         self.sample_rate = parts[0].form.sample_rate

@@ -53,7 +53,7 @@ class Recording:
         self._rows: list[int] | None = None
         self.name = ARRAY_NAME if file is None else file.name
         self.sample_rate, self.channels = decoder.sample_rate, decoder.channels
-        self.surround = decoder.surround
+        self.surround, self.seekable_seconds = decoder.surround, decoder.seekable_seconds
         self.frames = 0
 
     @cached_property
@@ -62,10 +62,13 @@ class Recording:
         return _metadata(self._file) if self._file else {}
 
     @property
+    def problems(self) -> list[str]:
+        return self._decoder.problems
+
+    @property
     def warning(self) -> str | None:
         """One line on what could not be read. It is complete once the blocks have been read."""
-        problems = self._decoder.problems
-        return f"{self.name} {' It '.join(problems)}" if problems else None
+        return f"{self.name} {' It '.join(self.problems)}" if self.problems else None
 
     @property
     def has_gaps(self) -> bool:
@@ -86,6 +89,10 @@ class Recording:
                 if stop is not None and self.frames >= stop:
                     return
 
+    def was_read(self, frames: int, problems: list[str]) -> None:
+        """Take what another reader of the same file found at its end."""
+        self.frames, self._decoder.problems = frames, problems
+
     def keep(self, rows: Sequence[int]) -> None:
         """Give only these channels from now on, counted from 0."""
         check_rows(rows, self.channels, self.name)
@@ -104,6 +111,13 @@ def path_of(source: Source) -> str | None:
     if isinstance(source, Picked):
         return path_of(source.source)
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def anchored(source: Source) -> Source:
+    """With an absolute path, for a cluster's workers, which have a working folder of their own."""
+    if isinstance(source, Picked):
+        return Picked(anchored(source.source), source.rows)
+    return os.path.abspath(source) if isinstance(source, str | os.PathLike) else source
 
 
 def is_source(audio: object) -> bool:
@@ -179,6 +193,7 @@ def _single_decoder(file: Excerpt) -> AbstractContextManager[Decoder]:
 
 class _ArrayDecoder:
     surround = has_gaps = False
+    seekable_seconds = 0.0
 
     def __init__(self, array: Any, sample_rate: int | None) -> None:
         if sample_rate is None:

@@ -45,6 +45,7 @@ class WavDecoder:
         self._type = np.dtype(_TYPES[layout.encoding][self._width])
         self._frame_bytes = self._width * self.channels
         self._frames = layout.audio_bytes // self._frame_bytes
+        self.seekable_seconds = self._frames / self.sample_rate
         self.problems = header_problems(layout, self._frame_bytes * self.sample_rate)
 
     def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:

@@ -71,7 +71,10 @@ class Window:
 
 
 class WindowCutter:
-    """Gives the same windows whatever the sizes of the blocks. `start` is the first one's time."""
+    """Gives the same windows whatever the sizes of the blocks. `start` is the first one's time.
+
+    With `skip`, so many windows are left out, and the blocks begin at `skipped_frames`.
+    """
 
     def __init__(
         self,
@@ -80,6 +83,7 @@ class WindowCutter:
         hop_seconds: float | None = None,
         *,
         start: float = 0.0,
+        skip: int = 0,
         name: str = ARRAY_NAME,
         surround: bool = False,
     ) -> None:
@@ -100,7 +104,8 @@ class WindowCutter:
         self._hop = hop_seconds * self._rate
         self._origin = round(start * self._rate)
         self._buffer = np.empty((0, 0), np.float32)
-        self._held = self._pushed = self._covered = self._count = 0
+        self._held, self._covered, self._count = 0, 0, skip
+        self._pushed = self.skipped_frames = round(skip * self._hop)
 
     def push(self, block: np.ndarray) -> list[Window]:
         """Take float32 (channels, n), and give the windows that it completes."""
@@ -156,20 +161,22 @@ def cut_windows(
     *,
     start: float = 0.0,
     end: float | None = None,
+    skip: int = 0,
 ) -> Iterator[Window]:
-    """The windows of a recording, or of its span from `start` to `end` seconds."""
+    """The windows of a recording, or of its span in seconds, but for the first `skip`."""
     name, rate = recording.name, recording.sample_rate
     span = f"the span from {start:g} s to " + ("the end" if end is None else f"{end:g} s")
     if not 0 <= start <= (start if end is None else end) <= MAX_SPAN_SECONDS:
         raise AudioError(f"{name} cannot hold {span}. Give times from 0 on, with the start first.")
     first, stop = round(start * rate), None if end is None else round(end * rate)
+    surround = recording.surround
     cutter = WindowCutter(
-        rate, window_seconds, hop_seconds, start=start, name=name, surround=recording.surround
+        rate, window_seconds, hop_seconds, start=start, skip=skip, name=name, surround=surround
     )
     # One frame of slack, for spans whose two ends were rounded towards each other.
     enough = first + int(MIN_SECONDS * rate) - (first > 0)
     ready: list[Window] = []
-    for block in recording.blocks(first, stop):
+    for block in recording.blocks(first + cutter.skipped_frames, stop):
         ready += cutter.push(block)
         if recording.frames >= enough:
             yield from ready

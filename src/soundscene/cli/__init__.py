@@ -95,6 +95,9 @@ def main() -> None:
         if ending.code == INTERRUPTED:
             with suppress(OSError):
                 sys.stdout.flush()
+            from soundscene.parallel import stop_processes
+
+            stop_processes()
             os._exit(INTERRUPTED)  # Python's own exit would wait for the threads' files.
         raise
     except (SoundsceneError, OSError) as error:

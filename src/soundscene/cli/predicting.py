@@ -71,6 +71,7 @@ def embed(
     ] = None,
     channel: Channels = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a vector for each window of each recording, to cluster, search or learn from.
@@ -80,6 +81,13 @@ def embed(
     from soundscene.workflows.embedding import write_embeddings
 
     if write_embeddings(
-        model, audio, out, hop=hop, channel=channel, threads=threads, overwrite=overwrite
+        model,
+        audio,
+        out,
+        hop=hop,
+        channel=channel,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
     ):
         raise typer.Exit(1)

@@ -12,7 +12,7 @@ from soundscene.datasets.layouts import Data, load_dataset
 from soundscene.datasets.manifest import Clip, Manifest
 from soundscene.datasets.sources import sources_of
 from soundscene.errors import AudioError
-from soundscene.parallel import ordered_map
+from soundscene.parallel import Workers
 from soundscene.progress import progress
 
 Key = TypeVar("Key", bound=Hashable)
@@ -138,7 +138,7 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
 def _read_all(paths: list[str], threads: int | None) -> tuple[dict[str, _File], list[Problem]]:
     files, unreadable = {}, []
     with progress("Checking", len(paths)) as advance:
-        for path, file in zip(paths, ordered_map(_read, paths, threads=threads), strict=True):
+        for path, file in zip(paths, Workers(threads).map(_read, paths), strict=True):
             if isinstance(file, Problem):
                 unreadable.append(file)
             else:

@@ -42,7 +42,7 @@ def _hear(model: Model, clip: Clip) -> Hearing:
     try:
         with open_audio(clip.path) as recording:
             windows = cut_windows(recording, model.window_seconds, start=clip.start, end=clip.end)
-            scored = list(model.score_windows(noted(windows), threads=1))
+            scored = list(map(model.score_window, noted(windows)))
             return Hearing(clip, scored, sounds, warning=recording.warning)
     except AudioError as error:
         return Hearing(clip, [], [], error=str(error))

@@ -9,11 +9,13 @@ from soundscene.features.inputs import (
     Variant,
     make_inputs,
 )
+from soundscene.features.overlap import Overlap
 from soundscene.features.plane import Plane, mel_filterbank, stft_window
 
 __all__ = [
     "SHORTEST_INPUT_SECONDS",
     "Input",
+    "Overlap",
     "Plane",
     "Planes",
     "Samples",

@@ -1,20 +1,21 @@
 """Make planes from a window, sharing every step that they have in common."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from soundscene.audio import Window, as_samples, mono_weights, resample
+from soundscene.audio import Window, as_samples, mono_weights
 from soundscene.audio.channels import mix
 from soundscene.audio.samples import ARRAY_NAME, checked_rate, peak
 from soundscene.errors import AudioError
 from soundscene.features.banded import Banded
 from soundscene.features.mel import MelScale
-from soundscene.features.plane import Part, Plane, mel_filterbank, stft_window
+from soundscene.features.overlap import Images, Overlap, Signals, Steps
+from soundscene.features.plane import HPSS_KERNEL, Part, Plane, mel_filterbank, stft_window
 from soundscene.features.stft import power_of, scratch, stft_blocks
 
 Weights = tuple[float, float]
@@ -38,9 +39,11 @@ def to_log(power: np.ndarray, plane: Plane) -> np.ndarray:
     return np.log(image, out=image)
 
 
-def mel_powers(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarray]:
+def mel_powers(
+    window: Window, planes: Iterable[Plane], overlap: Overlap | None = None
+) -> dict[Plane, np.ndarray]:
     """Each plane before `to_log`. Planes may share an array: do not change it."""
-    planes = list(dict.fromkeys(planes))
+    planes, shared = list(dict.fromkeys(planes)), overlap or Overlap()
     samples = window.samples
     if len(samples) == 1 and any(plane.view != "mono" and not plane.upmix for plane in planes):
         raise AudioError(
@@ -56,16 +59,31 @@ def mel_powers(window: Window, planes: Iterable[Plane]) -> dict[Plane, np.ndarra
 
     @cache
     def signal(sample_rate: int, weights: Weights) -> np.ndarray:
-        return resample(mix(samples[0], samples[-1], weights), window.sample_rate, sample_rate)
+        mixed = mix(samples[0], samples[-1], weights)
+        return shared.resample(weights, mixed, window.start, window.sample_rate, sample_rate)
 
     by_stft: dict[Plane, dict[Weights, set[Plane]]] = defaultdict(dict)
     for plane in planes:
         by_signal = by_stft[_stft(plane)]
         by_signal.setdefault(weights_of(plane.view), set()).add(_shared(plane))
-    powers = {}
+    powers: Images = {}
     for stft, by_signal in by_stft.items():
-        unresampled = stft.sample_rate == window.sample_rate
-        powers.update(_of_one_stft(stft, by_signal, signal, mix_spectra=unresampled))
+        # The STFT is linear, so those of left and right give any mix for one addition. Where there
+        # is resampling to do, mixing first saves more. The choice must not depend on which other
+        # planes are asked for: it changes their last bits, and so the course of a training run.
+        from_both = stft.sample_rate == window.sample_rate and any(map(all, by_signal))
+        bases = [VIEWS["left"], VIEWS["right"]] if from_both else list(by_signal)
+        signals = [signal(stft.sample_rate, weights) for weights in bases]
+        wanted = [(weights, plane) for weights, own in by_signal.items() for plane in own]
+        separates = any(plane.part != "full" for _, plane in wanted)
+        reach = stft.n_fft // 2 + 1 + separates * (HPSS_KERNEL // 2) * stft.hop
+        powers |= shared.apply(
+            (tuple(bases), frozenset(wanted)),
+            partial(_of_one_stft, stft, by_signal, bases),
+            signals,
+            round(window.start * stft.sample_rate),
+            Steps(stft.hop, 1, reach),
+        )
 
     wants_peak = any(plane.gain == "peak" for plane in planes)
     peak_gain = max(peak(samples), SMALLEST_PEAK) ** -2 if wants_peak else 1.0
@@ -100,21 +118,9 @@ def _by_channel(samples: np.ndarray, rate: int, parts: list[Part], **settings: A
 
 
 def _of_one_stft(
-    stft: Plane,
-    by_signal: dict[Weights, set[Plane]],
-    signal: Callable[[int, Weights], np.ndarray],
-    *,
-    mix_spectra: bool,
-) -> dict[tuple[Weights, Plane], np.ndarray]:
-    """The mel power of planes that have one rate and one STFT.
-
-    The STFT is linear, so those of left and right give any mix for one addition. Where there is
-    resampling to do, mixing first saves more. The choice must not depend on which other planes are
-    asked for: it changes their last bits, and through the cache the course of a training run.
-    """
-    from_both = mix_spectra and any(all(weights) for weights in by_signal)
-    bases = [VIEWS["left"], VIEWS["right"]] if from_both else list(by_signal)
-    signals = [signal(stft.sample_rate, weights) for weights in bases]
+    stft: Plane, by_signal: dict[Weights, set[Plane]], bases: list[Weights], signals: Signals
+) -> Images:
+    """By weights and plane: the mel power of planes that have one rate and one STFT."""
     if stft.pre_emphasis:
         signals = [each[1:] - np.float32(stft.pre_emphasis) * each[:-1] for each in signals]
     frames = 1 + len(signals[0]) // stft.hop

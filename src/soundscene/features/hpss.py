@@ -6,7 +6,8 @@ from typing import Any
 import numba
 import numpy as np
 
-KERNEL = 31
+from soundscene.features.plane import HPSS_KERNEL as KERNEL
+
 LANES = 64
 _SMALLEST_POWER = np.float32(1e-36)
 

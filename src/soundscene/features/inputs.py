@@ -6,11 +6,12 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from soundscene.audio import Window, resample, to_mono
+from soundscene.audio import Window, to_mono
 from soundscene.audio.samples import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from soundscene.errors import UsageError
 from soundscene.features.devices import Device
 from soundscene.features.front_end import SMALLEST_POWER, mel_powers, to_log
+from soundscene.features.overlap import Overlap
 from soundscene.features.plane import Plane
 
 # Every network must take this much audio, and less is repeated. ONNX Runtime would score less
@@ -106,24 +107,30 @@ class Variant(NamedTuple):
 
 
 def make_inputs(
-    window: Window, inputs: Iterable[Input], variants: Sequence[Variant | None] = (None,)
+    window: Window,
+    inputs: Iterable[Input],
+    variants: Sequence[Variant | None] = (None,),
+    overlap: Overlap | None = None,
 ) -> list[dict[Input, np.ndarray]]:
     """The float32 inputs for each variant, where None is the window as it was recorded."""
-    inputs = list(dict.fromkeys(inputs))
+    inputs, overlap = list(dict.fromkeys(inputs)), overlap or Overlap()
     skipping = [each for each in inputs if each.skip_mutes]
     if not skipping or (unmuted := window.without_mutes()) is window:
-        return _make(window, inputs, variants)
-    others = _make(window, [each for each in inputs if not each.skip_mutes], variants)
-    return [a | b for a, b in zip(others, _make(unmuted, skipping, variants), strict=True)]
+        return _make(window, inputs, variants, overlap)
+    others = _make(window, [each for each in inputs if not each.skip_mutes], variants, overlap)
+    pairs = zip(others, _make(unmuted, skipping, variants, Overlap()), strict=True)
+    return [a | b for a, b in pairs]
 
 
 def _make(
-    window: Window, inputs: Sequence[Input], variants: Sequence[Variant | None]
+    window: Window, inputs: Sequence[Input], variants: Sequence[Variant | None], overlap: Overlap
 ) -> list[dict[Input, np.ndarray]]:
     stacks = [each for each in inputs if isinstance(each, Planes)]
-    powers = mel_powers(window, (plane for stack in stacks for plane in stack.planes))
+    powers = mel_powers(window, (plane for stack in stacks for plane in stack.planes), overlap)
     signals = {
-        each: resample(to_mono(window.samples)[0], window.sample_rate, each.sample_rate)
+        each: overlap.resample(
+            each, to_mono(window.samples)[0], window.start, window.sample_rate, each.sample_rate
+        )
         for each in inputs
         if isinstance(each, Samples)
     }

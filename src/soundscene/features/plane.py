@@ -20,6 +20,7 @@ MAX_BANDS = 1024
 MAX_OVERLAP = 64
 MAX_GAIN_DB = 120
 MAX_FRAMES_PER_SECOND = 4000
+HPSS_KERNEL = 31  # frames or bins in each median
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +14,7 @@ _per_thread = threading.local()
 
 
 def stft_blocks(
-    signals: list[np.ndarray], window: np.ndarray, hop: int, *, reflect: bool = False
+    signals: Sequence[np.ndarray], window: np.ndarray, hop: int, *, reflect: bool = False
 ) -> Iterator[np.ndarray]:
     """The centred STFT of signals of one length. Each block overwrites the last.
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from soundscene.errors import ModelError
+from soundscene.parallel import keep_in_this_process
 
 
 class Runner:
@@ -72,6 +73,7 @@ def _open_session(graph: bytes, threads: int) -> Any:
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         # CUDA's libraries come as Python packages, where the system's loader does not look.
         onnxruntime.preload_dlls()
+        keep_in_this_process()
         # TF32 would move the scores by more than they may differ between machines.
         providers.insert(0, ("CUDAExecutionProvider", {"use_tf32": "0"}))
     return onnxruntime.InferenceSession(graph, options, providers=providers)

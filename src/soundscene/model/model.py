@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial, reduce
-from itertools import chain, islice
+from itertools import chain, tee
 from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,11 +12,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from soundscene.audio import Source, Window, cut_windows, is_source, open_audio, path_of
+from soundscene.audio import (
+    Scan,
+    Source,
+    Stretch,
+    Window,
+    is_source,
+    map_recordings,
+    open_audio,
+    path_of,
+)
 from soundscene.audio.bandwidth import bandwidth_hz
 from soundscene.encoders import TAGS, tag_names
 from soundscene.errors import AudioError, UsageError
-from soundscene.features import Input, make_inputs
+from soundscene.features import Input, Overlap, make_inputs
 from soundscene.files import PathLike
 from soundscene.graphs.runtime import Runner
 from soundscene.model.calibration import calibrated
@@ -28,7 +37,7 @@ from soundscene.model.prediction import Outputs, Prediction, Status, WindowScore
 from soundscene.model.provenance import Provenance
 from soundscene.model.spec import ModelSpec
 from soundscene.model.tags import NAMES_KEY, NameTags, strongest
-from soundscene.parallel import ordered_map, thread_count
+from soundscene.parallel import Workers
 
 if TYPE_CHECKING:
     from soundscene.timeline import Timeline
@@ -52,7 +61,7 @@ class Model:
     ) -> None:
         _keep_freed_buffers()
         self.spec, self.files, self.folder = spec, files, folder
-        self.threads = thread_count(threads)
+        self.workers = Workers(threads)
         self.classes = list(spec.classes)
         self.window_seconds = spec.window_seconds
         self.inputs = list(dict.fromkeys(i for m in spec.members for i in m.inputs.values()))
@@ -67,6 +76,10 @@ class Model:
         except (ValueError, TypeError, AttributeError) as error:
             raise damaged(folder, "a familiarity file cannot be understood") from error
 
+    @property
+    def threads(self) -> int:
+        return self.workers.cores
+
     def predict(
         self, audio: Source, *, sample_rate: int | None = None, tags: int = 0
     ) -> Prediction:
@@ -74,7 +87,7 @@ class Model:
 
         `tags` is how many of the sounds in it to name. Raises `AudioError` if it cannot be heard.
         """
-        return self._predict(audio, sample_rate, self.threads, self.tagger(tags))
+        return self._predict(sample_rate, self.tagger(tags), self.workers, audio)
 
     def predict_many(
         self,
@@ -87,19 +100,27 @@ class Model:
         """Predictions in order, made in parallel. A bad file gives a `failed` prediction."""
         if is_source(audio):
             raise UsageError("predict_many takes a list of recordings. For one, use predict.")
-        alone, sources = _is_single(audio)
-        across, within = (1, self.threads) if alone else (self.threads, 1)
-        # A cluster's workers have a working folder of their own.
-        folder = os.getcwd() if scheduler else ""
-        job = partial(self._predict_or_fail, sample_rate, within, self.tagger(tags), folder)
-        yield from ordered_map(job, sources, threads=across, scheduler=scheduler)
+        job = partial(self._predict_or_fail, sample_rate, self.tagger(tags))
+        sources, given = (audio, audio) if isinstance(audio, Sequence) else tee(audio)
+        made = map_recordings(job, sources, self.workers.on(scheduler))
+        for prediction, source in zip(made, given, strict=True):
+            file = path_of(source)
+            yield prediction if prediction.file == file else replace(prediction, file=file)
 
     def embed(
-        self, audio: Source, *, sample_rate: int | None = None, hop: float | None = None
+        self,
+        audio: Source,
+        *,
+        sample_rate: int | None = None,
+        hop: float | None = None,
+        workers: Workers | None = None,
     ) -> Embeddings:
         """A vector for each window; they follow one another, or start every `hop` seconds."""
+        scan = Scan(
+            self.score_stretch, self.window_seconds, self.window_seconds if hop is None else hop
+        )
         with open_audio(audio, sample_rate=sample_rate) as recording:
-            windows = list(self.score_windows(cut_windows(recording, self.window_seconds, hop)))
+            windows = list(chain.from_iterable(scan(recording, audio, workers or self.workers)))
         return Embeddings(
             np.array([window.outputs.embedding for window in windows]),
             np.array([window.start for window in windows]),
@@ -116,17 +137,15 @@ class Model:
 
         return make_timeline(self, audio, sample_rate=sample_rate, **options)
 
-    def score_windows(
-        self, windows: Iterable[Window], *, threads: int | None = None
-    ) -> Iterator[WindowScores]:
-        """Scores in order. Threads take a window each, or share the work of a single one."""
-        threads = threads or self.threads
-        alone, windows = _is_single(windows)
-        across, within = (1, threads) if alone else (threads, 1)
-        return ordered_map(partial(self.score_window, threads=within), windows, threads=across)
+    def score_stretch(self, workers: Workers, stretch: Stretch) -> list[WindowScores]:
+        overlap, threads = Overlap(), workers.cores_for_a_moment
+        return [self.score_window(window, overlap, threads=threads) for window in stretch.windows]
 
-    def score_window(self, window: Window, *, threads: int = 1) -> WindowScores:
-        outputs = self.run(make_inputs(window, self.inputs)[0], threads=threads)
+    def score_window(
+        self, window: Window, overlap: Overlap | None = None, *, threads: int = 1
+    ) -> WindowScores:
+        """`overlap` holds the front end's work on the window before."""
+        outputs = self.run(make_inputs(window, self.inputs, overlap=overlap)[0], threads=threads)
         if not np.isfinite(outputs.logits).all():
             raise AudioError(f"{window.name} has no finite scores. Scale its samples to ±1.")
         calibration = self.spec.calibration
@@ -194,20 +213,20 @@ class Model:
     def changed(self, *, files: Sequence[MemberFiles] | None = None, **fields: Any) -> "Model":
         """An unsaved model with other member files, or other fields in its spec."""
         spec = self.spec.model_copy(update={"fingerprint": None, **fields})
-        return Model(spec, files or self.files, threads=self.threads)
+        return Model(spec, files or self.files, threads=self.workers.threads)
 
     def save(
         self, out: PathLike, *, overwrite: bool = False, extras: Mapping[str, bytes] | None = None
     ) -> "Model":
         """Write the folder, with any `extras` as further files, and return the model read back."""
         write_folder(out, self.spec, self.files, extras=extras, overwrite=overwrite)
-        return load(out, threads=self.threads)
+        return load(out, threads=self.workers.threads)
 
     def __repr__(self) -> str:
         return f"<Model {self.spec.system}, {len(self.classes)} classes, in {self.folder}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A cluster's workers open the folder once, and are not sent the networks with each file.
+        # Other processes open the folder once, and are not sent the networks with each file.
         if self.folder is None:
             raise UsageError("Save the model before you send it to other processes.")
         return _load_once, (self.folder, self.identity)
@@ -250,29 +269,22 @@ class Model:
         )
 
     def _predict(
-        self, audio: Source, sample_rate: int | None, threads: int, tagger: NameTags | None
+        self, sample_rate: int | None, tagger: NameTags | None, workers: Workers, audio: Source
     ) -> Prediction:
+        scan = Scan(self.score_stretch, self.window_seconds, self.window_seconds)
         with open_audio(audio, sample_rate=sample_rate) as recording:
-            windows = cut_windows(recording, self.window_seconds)
-            scored = self.score_windows(windows, threads=threads)
+            scored = chain.from_iterable(scan(recording, audio, workers))
             prediction = summarise(scored, self.classes, path_of(audio), tagger)
             warning = " ".join(filter(None, [recording.warning, prediction.warning]))
             return replace(prediction, warning=warning or None)
 
     def _predict_or_fail(
-        self,
-        sample_rate: int | None,
-        threads: int,
-        tagger: NameTags | None,
-        folder: str,
-        audio: Source,
+        self, sample_rate: int | None, tagger: NameTags | None, workers: Workers, audio: Source
     ) -> Prediction:
-        file = path_of(audio)
         try:
-            source = os.path.join(folder, audio) if isinstance(audio, str | os.PathLike) else audio
-            return replace(self._predict(source, sample_rate, threads, tagger), file=file)
+            return self._predict(sample_rate, tagger, workers, audio)
         except AudioError as error:
-            return Prediction(file, "failed", error=str(error))
+            return Prediction(path_of(audio), "failed", error=str(error))
 
 
 ModelLike = Model | PathLike
@@ -284,7 +296,7 @@ def load(model: ModelLike, *, threads: int | None = None) -> Model:
     `threads` defaults to all cores. A `Model` is passed through.
     """
     if isinstance(model, Model):
-        if threads in (None, model.threads):
+        if threads in (None, model.workers.threads):
             return model
         return Model(model.spec, model.files, folder=model.folder, threads=threads)
     path = (
@@ -313,9 +325,3 @@ def _keep_freed_buffers() -> None:
     That took a third of a prediction. Freeing one large block raises its threshold for doing so.
     """
     np.empty(2**23, np.uint8)
-
-
-def _is_single(items: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
-    rest = iter(items)
-    first = list(islice(rest, 2))
-    return len(first) < 2, chain(first, rest)

@@ -4,25 +4,31 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from soundscene.audio import Window, cut_windows, open_audio
+from soundscene.audio import Scan, Stretch, open_audio
 from soundscene.audio.identity import name_of
+from soundscene.audio.stretches import file_size
+from soundscene.encoders import Encoder
 from soundscene.errors import AudioError
 from soundscene.features import make_inputs
-from soundscene.parallel import ordered_map
+from soundscene.parallel import ONE_CORE, Workers
 from soundscene.project.corpus import POOL, Corpus, Layout
 from soundscene.project.recordings import Recordings
 from soundscene.project.store import Finished, KnownFile, Store, StoredWindow
-from soundscene.timeline.envelope import EnvelopeMeter
+from soundscene.timeline.envelope import Envelope
+from soundscene.timeline.slices import Passage
 
 log = logging.getLogger(__name__)
 
 WINDOW_SECONDS = 10.0
+LARGE_BYTES = 2**25  # Such a file gets every core, and its first windows do not wait for its last.
 SECONDS_BETWEEN_WRITES = 0.5
 WINDOWS_FOR_A_SECOND_OF_REST = 5000  # Growing the corpus copies it.
 # The pool is drawn anew when the windows have grown by so much: under way, and at the end.
@@ -39,20 +45,28 @@ class Ended(NamedTuple):
     envelope: bytes = b""
 
 
-class Sound(NamedTuple):
-    digest: str
-    window: Window
+class Failed(NamedTuple):
+    path: str
+    error: str
 
 
-Done = KnownFile | Embedded | Ended
+class Task(NamedTuple):
+    path: str
+    file: KnownFile | Failed
+    is_new: bool = False
+
+
+Done = KnownFile | Embedded | Ended | Failed
 
 
 class Embedder:
     """`finished` and `corpus` are replaced whole, so other threads may read them."""
 
-    def __init__(self, store: Store, recordings: Recordings, layout: Layout, threads: int) -> None:
+    def __init__(
+        self, store: Store, recordings: Recordings, layout: Layout, workers: Workers
+    ) -> None:
         self.store, self.layout = store, layout
-        self._recordings, self._threads = recordings, threads
+        self._recordings, self._workers = recordings, workers
         self._snapshot = store.path.with_suffix(".npz")
         self.finished = store.finished()
         self.corpus = self._saved = Corpus.load(self._snapshot, store)
@@ -70,9 +84,16 @@ class Embedder:
         batch: list[Done] = []
         written = grown = time.monotonic()
         try:
-            for done in ordered_map(self._encode, self._work(), threads=self._threads):
+            for done in self._work():
+                if self._stop.is_set():
+                    break
                 batch.append(done)
+                if isinstance(done, Failed):
+                    log.warning("Skipped: %s", done.error)
+                    self._recordings.errors[done.path] = done.error
                 if isinstance(done, Ended):
+                    if done.recording and not done.recording.error:
+                        self._done.add(done.recording.digest)
                     self.left = max(
                         self.left - 1, 1
                     )  # The last counts until it can be asked about.
@@ -95,48 +116,25 @@ class Embedder:
     def stop(self) -> None:
         self._stop.set()
 
-    def _work(self) -> Iterator[Done | Sound]:
+    def _work(self) -> Iterator[Done]:
         # In no order of time or place, so that the first questions already cover them all.
-        for path in sorted(self._waiting, key=lambda path: xxh3_64_intdigest(os.fsencode(path))):
-            file = None
-            try:
-                yield (file := self._recordings.identify(path))
-                if file.digest in self._done:
-                    yield Ended(None)
-                    continue
-                yield from self._windows(path, file.digest)
-                self._done.add(file.digest)
-            except AudioError as error:
-                log.warning("Skipped: %s", error)
-                self._recordings.errors[path] = str(error)
-                yield Ended(file and Finished(file.digest, error=name_of(str(error))))
-            if self._stop.is_set():
-                return
+        paths = sorted(self._waiting, key=lambda path: xxh3_64_intdigest(os.fsencode(path)))
+        encoders, workers = self.layout.encoders, self._workers
+        for is_large, group in groupby(
+            paths, lambda p: p == paths[0] or file_size(p) > LARGE_BYTES
+        ):
+            tasks = map(self._task, group)
+            if is_large:
+                yield from chain.from_iterable(map(partial(_embed, encoders, workers), tasks))
+            else:
+                yield from chain.from_iterable(workers.map(partial(_embed_whole, encoders), tasks))
 
-    def _windows(self, path: str, digest: str) -> Iterator[Ended | Sound]:
-        with open_audio(path) as recording:
-            rate = recording.sample_rate
-            meter = EnvelopeMeter(rate)
-            for window in cut_windows(recording, WINDOW_SECONDS):
-                if self._stop.is_set():
-                    return
-                meter.add(window)
-                yield Sound(digest, window)
-            if warning := recording.warning:
-                log.warning("%s", warning)
-                warning = warning.replace(recording.name, os.path.basename(recording.name))
-            finished = Finished(digest, recording.frames / rate, rate, recording.has_gaps, warning)
-            yield Ended(finished, meter.envelope().to_bytes())
-
-    def _encode(self, work: Done | Sound) -> Done:
-        if not isinstance(work, Sound):
-            return work
-        (digest, window), encoders = work, self.layout.encoders
-        [inputs] = make_inputs(window, (kind for each in encoders for kind in each.inputs.values()))
-        vector = np.concatenate([encoder(inputs) for encoder in encoders])
-        silent = window.silent or not np.isfinite(vector).all()
-        stored = StoredWindow(digest, window.start, window.end, window.level_db, silent)
-        return Embedded(stored, np.nan_to_num(vector, posinf=0, neginf=0))
+    def _task(self, path: str) -> Task:
+        try:
+            file = self._recordings.identify(path)
+        except AudioError as error:
+            return Task(path, Failed(path, str(error)))
+        return Task(path, file, is_new=file.digest not in self._done)
 
     def _write(self, batch: list[Done]) -> None:
         self.store.add(
@@ -166,3 +164,46 @@ class Embedder:
             self._saved = corpus
         if corpus:
             self.ready.set()
+
+
+def _embed_whole(encoders: Sequence[Encoder], task: Task) -> list[Done]:
+    return list(_embed(encoders, ONE_CORE, task))
+
+
+def _embed(encoders: Sequence[Encoder], workers: Workers, task: Task) -> Iterator[Done]:
+    path, file, is_new = task
+    yield file
+    if isinstance(file, Failed) or not is_new:
+        yield Ended(None)
+        return
+    scan, envelopes = (
+        Scan(partial(_encode, encoders, file.digest), WINDOW_SECONDS, WINDOW_SECONDS),
+        [],
+    )
+    try:
+        with open_audio(path) as recording:
+            for embedded, envelope in scan(recording, path, workers):
+                yield embedded
+                envelopes.append(envelope)
+    except AudioError as error:
+        yield Failed(path, str(error))
+        yield Ended(Finished(file.digest, error=name_of(str(error))))
+        return
+    if warning := recording.warning:
+        log.warning("%s", warning)
+        warning = warning.replace(recording.name, os.path.basename(recording.name))
+    rate = recording.sample_rate
+    finished = Finished(file.digest, recording.frames / rate, rate, recording.has_gaps, warning)
+    yield Ended(finished, Envelope.joined(envelopes).to_bytes())
+
+
+def _encode(
+    encoders: Sequence[Encoder], digest: str, _: Workers, stretch: Stretch
+) -> tuple[Embedded, Envelope]:
+    [window] = stretch.windows
+    [inputs] = make_inputs(window, (kind for each in encoders for kind in each.inputs.values()))
+    vector = np.concatenate([encoder(inputs) for encoder in encoders])
+    silent = window.silent or not np.isfinite(vector).all()
+    stored = StoredWindow(digest, window.start, window.end, window.level_db, silent)
+    embedded = Embedded(stored, np.nan_to_num(vector, posinf=0, neginf=0))
+    return embedded, Envelope.of(Passage.of(stretch))

@@ -21,7 +21,7 @@ from soundscene.errors import AudioError, SoundsceneError, UsageError, suggestio
 from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, check_destination, load
 from soundscene.model.tags import strongest
-from soundscene.parallel import thread_count
+from soundscene.parallel import Workers
 from soundscene.progress import progress
 from soundscene.project.corpus import Corpus, Layout
 from soundscene.project.embedding import Embedder
@@ -60,9 +60,9 @@ def open_project(
     first question comes from those that are done.
     """
     named = [audio] if isinstance(audio, str | os.PathLike) else list(audio)
-    guesser, threads = None if model is None else load(model, threads=1), thread_count(threads)
+    guesser, workers = None if model is None else load(model, threads=1), Workers(threads)
     folder = Path(folder).resolve()
-    project = Project(folder, open_folder(folder, named), default_head(), guesser, threads)
+    project = Project(folder, open_folder(folder, named), default_head(), guesser, workers)
     project.embed(wait=wait)
     return project
 
@@ -76,13 +76,13 @@ class Project:
         audio: Sequence[str],
         system: HeadSystem,
         guesser: Model | None,
-        threads: int,
+        workers: Workers,
     ) -> None:
-        self.folder, self.system, self.guesser, self.threads = folder, system, guesser, threads
+        self.folder, self.system, self.guesser, self.workers = folder, system, guesser, workers
         layout = Layout([load_encoder(name) for name in system.head.encoders])
         store = Store(folder / VECTORS_FOLDER / f"{cache_key(*layout.encoders)[:12]}.sqlite")
         self.recordings = Recordings(folder, audio, store.files())
-        self.embedder = Embedder(store, self.recordings, layout, threads)
+        self.embedder = Embedder(store, self.recordings, layout, workers)
         self.answers = Answers(folder, self.recordings.located)
         self.failure: str | None = None  # why embedding in the background stopped
         self._thread: threading.Thread | None = None

@@ -15,7 +15,7 @@ from soundscene.project.learner import Learner
 from soundscene.project.project import Project
 from soundscene.timeline import Survey, Timeline, corrected, make_timeline
 from soundscene.timeline.envelope import Envelope
-from soundscene.timeline.files import paint
+from soundscene.timeline.make import paint
 from soundscene.timeline.sites import Placement
 from soundscene.timeline.smoothing import SCENE_SECONDS, runs
 from soundscene.timeline.track import Track
@@ -32,7 +32,7 @@ def recording_timeline(project: Project, digest: str) -> tuple[Timeline, Sequenc
     path, learner, guesser = project.recordings.path_of(digest), project.learner(), project.guesser
     if guesser and len(learner.classes) < 2:
         tags = TAGS_SHOWN if guesser.stored_tag_names else 0
-        timeline = make_timeline(guesser, path, tags=tags, detail=True, threads=project.threads)
+        timeline = make_timeline(guesser, path, tags=tags, detail=True, workers=project.workers)
         return replace(timeline, digest=digest), guesser.classes
     timeline = _timeline(project, learner, digest, path, detail=True)
     if len(learner.classes) > 1:

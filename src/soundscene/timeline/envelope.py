@@ -1,19 +1,21 @@
 """The levels and rough spectrum of each half second: finer than windows, and 70 bytes a second."""
 
-from array import array
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from soundscene.audio import MIN_SECONDS, Window
+from soundscene.audio import MIN_SECONDS
 from soundscene.audio.channels import channel_powers
-from soundscene.timeline.levels import LevelMeter
-from soundscene.timeline.picture import Painter
-from soundscene.timeline.slices import Slicer, decibels
+from soundscene.timeline.levels import measure_levels
+from soundscene.timeline.slices import Passage, Slicer, decibels
 
 BANDS = 16
 FRAMES = 2
 SMALLEST_SPREAD_DB = 1.0
+
+_slicer = lru_cache(16)(Slicer)
 
 
 def slice_seconds(sample_rate: int) -> float:
@@ -27,7 +29,23 @@ class Envelope(NamedTuple):
     sample_rate: int
     powers: np.ndarray  # float32 (slices,) the mean square of the channels together
     spectra: np.ndarray  # uint8 (slices, BANDS), in dB below full scale
-    levels: np.ndarray  # float32, A-weighted: see `LevelMeter`
+    levels: np.ndarray  # float32, A-weighted: see `measure_levels`
+
+    @classmethod
+    def of(cls, passage: Passage) -> Self:
+        # No segment is shorter than a slice, so each is long enough to train on.
+        slicer = _slicer(passage.sample_rate, MIN_SECONDS, bands=BANDS, frames=FRAMES)
+        slices = slicer.cut(passage)
+        powers = np.mean([channel_powers(channel) for channel in slices], axis=0)
+        spectra = np.clip(-decibels(slicer.spectra(slices)), 0, 255).astype(np.uint8)
+        return cls(
+            passage.sample_rate, powers.astype(np.float32), spectra, measure_levels(*passage)
+        )
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        rates, *columns = zip(*parts, strict=True)
+        return cls(rates[0], *map(np.concatenate, columns))
 
     def to_bytes(self) -> bytes:
         floats = (values.astype("<f4").tobytes() for values in (self.powers, self.levels))
@@ -55,29 +73,3 @@ class Envelope(NamedTuple):
             sums[-1] - sums[before - 1], squares[-1] - squares[before - 1], len(spectra) - before
         )
         return low + int(np.argmin(early + late))
-
-
-class EnvelopeMeter:
-    """Takes a recording's windows in order, however they overlap. A `painter` is fed too."""
-
-    def __init__(self, sample_rate: int, painter: Painter | None = None) -> None:
-        # No segment is shorter than a slice, so each is long enough to train on.
-        self._slicer = Slicer(sample_rate, MIN_SECONDS, bands=BANDS, frames=FRAMES)
-        self._rate, self._meter, self._painter = sample_rate, LevelMeter(sample_rate), painter
-        self._powers, self._spectra, self._frames = array("f"), bytearray(), 0
-
-    def add(self, window: Window) -> None:
-        end = round(window.end * self._rate)
-        new = window.samples[:, max(window.samples.shape[1] - (end - self._frames), 0) :]
-        self._frames = end
-        slices = self._slicer.cut(new)
-        self._powers.extend(np.mean([channel_powers(channel) for channel in slices], axis=0))
-        below_full_scale = np.clip(-decibels(self._slicer.spectra(slices)), 0, 255)
-        self._spectra += below_full_scale.astype(np.uint8).tobytes()
-        self._meter.add(new)
-        if self._painter:
-            self._painter.add(new)
-
-    def envelope(self) -> Envelope:
-        spectra = np.array(self._spectra).reshape(-1, BANDS)
-        return Envelope(self._rate, np.array(self._powers), spectra, self._meter.levels)

@@ -1,69 +1,35 @@
 """A-weighted levels of 125 ms frames, in dB relative to an RMS of 1, and their statistics."""
 
-import math
-from array import array
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
-from soundscene.timeline.slices import FLOOR_POWER
-from soundscene.timeline.weighting import BLOCK, AWeighting
+from soundscene.timeline.slices import decibels
+from soundscene.timeline.weighting import a_weighted
 
 FRAME_SECONDS = 0.125
-PIECE = 2**16  # samples that are filtered at once, and stay in the processor's cache
+SETTLING_FRAMES = 2  # The filter has then forgotten how it began, by more than 200 dB.
 
 
-class LevelMeter:
-    """Takes blocks of any size. A last frame that is not whole has no level."""
+def measure_levels(samples: np.ndarray, rate: int, first: int = 0, known: int = 0) -> np.ndarray:
+    """float32 to 0.01 dB, with the channels' powers averaged, for each frame that is whole.
 
-    def __init__(self, sample_rate: int) -> None:
-        self._rate = sample_rate
-        self._filters: list[AWeighting] = []
-        self._rest = np.empty((0, 0), np.float32)  # short of a whole block
-        self._filtered = 0
-        self._levels = array("h")  # in hundredths of a dB
-        self._energy = 0.0  # of the frame that is still open
-
-    def add(self, samples: np.ndarray) -> None:
-        """Take float32 (channels, n)."""
-        if not samples.size:
-            return
-        if not self._filters:
-            self._filters = [AWeighting(self._rate, first) for first in samples[:, 0]]
-        if self._rest.size:
-            samples = np.concatenate([self._rest, samples], axis=1)
-        whole = samples.shape[1] - samples.shape[1] % BLOCK
-        self._rest = samples[:, whole:].copy()
-        for first in range(0, whole, PIECE):
-            self._measure(samples[:, first : min(first + PIECE, whole)])
-
-    @property
-    def levels(self) -> np.ndarray:
-        """float32 (frames,) to 0.01 dB, with the channels' powers averaged."""
-        meter, heard = self, self._filtered + self._rest.shape[1]
-        if self._rest.size and self._edge(len(self._levels) + 1) <= heard:
-            meter = deepcopy(self)
-            meter.add(np.zeros((len(self._rest), BLOCK - self._rest.shape[1]), np.float32))
-        return (np.array(meter._levels) / 100).astype(np.float32)
-
-    def _measure(self, piece: np.ndarray) -> None:
-        weighted = [weigh(row) for weigh, row in zip(self._filters, piece, strict=True)]
-        at, length = 0, piece.shape[1]
-        while at < length:
-            first, end = self._edge(len(self._levels)), self._edge(len(self._levels) + 1)
-            stop = end - self._filtered
-            self._energy += sum(float(row[at:stop] @ row[at:stop]) for row in weighted)
-            if stop <= length:
-                power = self._energy / (len(weighted) * (end - first))
-                self._levels.append(round(1000 * math.log10(max(FLOOR_POWER, min(power, 1e30)))))
-                self._energy = 0.0
-            at = stop
-        self._filtered += length
-
-    def _edge(self, frame: int) -> int:
-        """The frame's first sample."""
-        return int(frame * FRAME_SECONDS * self._rate)
+    The samples begin at sample `first` of the recording. Frames that end by `known` are left out.
+    """
+    end = first + samples.shape[1]
+    numbers = np.arange(int(first / FRAME_SECONDS / rate), int(end / FRAME_SECONDS / rate) + 2)
+    edges = (numbers * FRAME_SECONDS * rate).astype(int)
+    edges = edges[(first <= edges) & (edges <= end)]
+    new = max(int(np.searchsorted(edges, known, "right")) - 1, 0)
+    settling = min(new, SETTLING_FRAMES)
+    if len(edges := edges[new - settling :]) < 2:
+        return np.empty(0, np.float32)
+    energies = np.zeros(len(edges) - 1)
+    for channel in samples[:, edges[0] - first : edges[-1] - first]:
+        weighted = a_weighted(channel, rate)
+        energies += [frame @ frame for frame in np.split(weighted, edges[1:-1] - edges[0])]
+    powers = np.minimum(energies / (len(samples) * np.diff(edges)), 1e30)
+    return decibels(powers[settling:]).round(2).astype(np.float32)
 
 
 class Levels(NamedTuple):

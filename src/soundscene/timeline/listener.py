@@ -1,16 +1,19 @@
 """Follow the scene through audio that arrives piece by piece."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from soundscene.audio import MIN_SECONDS, Window, WindowCutter, as_samples
+from soundscene.audio import MIN_SECONDS, Stretcher, Window, WindowCutter, as_samples
 from soundscene.audio.samples import checked_rate
 from soundscene.errors import AudioError, UsageError
+from soundscene.features import Overlap
 from soundscene.model import Model, ModelLike, Status, WindowScores, load
-from soundscene.timeline.envelope import EnvelopeMeter
+from soundscene.parallel import ONE_CORE
+from soundscene.timeline.envelope import Envelope
+from soundscene.timeline.make import analyse
 from soundscene.timeline.segments import Timeline
 from soundscene.timeline.smoothing import checked_settings
 from soundscene.timeline.track import Track
@@ -77,12 +80,14 @@ class Listener:
         self._decide = Decider(DecisionRule.of(self._model, length, self._scene_seconds))
         self._track_cutter = cutter(self._model.window_seconds, track_hop)
         self._track = Track(self._model.classes)
-        self._meter = EnvelopeMeter(self._sample_rate) if remember else None
+        self._stretcher = Stretcher(self._model.window_seconds, track_hop) if remember else None
+        self._envelopes: list[Envelope] = []
+        self._overlap = Overlap()
         self._frames, self._channels, self._heard_until = 0, 0, 0.0
 
     def push(self, block: np.ndarray) -> list[Moment]:
         """Take (frames,) or (channels, frames) of floats or integers."""
-        return list(self.follow([block], threads=1))
+        return self._hear(self._cut(block))
 
     def finish(self) -> list[Moment]:
         """The moment for what the last whole window left over, if there is any."""
@@ -91,21 +96,16 @@ class Listener:
                 f"{self._name} lasts only {self._frames / self._sample_rate:.2f} s, too short to "
                 f"tell a scene from. Use at least {MIN_SECONDS} s."
             )
-        self._remember(self._track_cutter.finish())
-        return list(self._hear(self._cutter.finish(), threads=1))
-
-    def follow(
-        self, blocks: Iterable[np.ndarray], *, threads: int | None = None
-    ) -> Iterator[Moment]:
-        """`push` for audio that is already there: it reads ahead, to give each thread a window."""
-        return self._hear((w for block in blocks for w in self._cut(block)), threads)
+        self._remember(self._track_cutter.finish(), last=True)
+        return self._hear(self._cutter.finish())
 
     def timeline(self) -> Timeline:
         """The segments up to now, smoothed with hindsight. Call `finish` first."""
-        if not (self._meter and self._track):
+        self._remember([], last=True)
+        if not self._track:
             raise UsageError("A timeline needs Listener(..., remember=True), and a first window.")
         seconds = self._frames / self._sample_rate
-        return self._track.timeline(self._meter.envelope(), seconds, self._scene_seconds)
+        return self._track.timeline(Envelope.joined(self._envelopes), seconds, self._scene_seconds)
 
     def _cut(self, block: np.ndarray) -> list[Window]:
         if not np.size(block):
@@ -118,18 +118,19 @@ class Listener:
             )
         self._channels = len(samples)
         self._frames += samples.shape[1]
-        if self._meter:
-            self._remember(self._track_cutter.push(samples))
+        if self._stretcher:
+            self._remember(self._track_cutter.push(samples), last=False)
         return self._cutter.push(samples)
 
-    def _remember(self, windows: list[Window]) -> None:
-        if self._meter:
-            for window in windows:
-                self._meter.add(window)
-                self._track.add(self._model.score_window(window))
+    def _remember(self, windows: list[Window], *, last: bool) -> None:
+        for stretch in self._stretcher.add(windows, last=last) if self._stretcher else ():
+            scored, envelope, _ = analyse(self._model, False, ONE_CORE, stretch)
+            self._envelopes.append(envelope)
+            for window in scored:
+                self._track.add(window)
 
-    def _hear(self, windows: Iterable[Window], threads: int | None) -> Iterator[Moment]:
-        return map(self._moment, self._model.score_windows(windows, threads=threads))
+    def _hear(self, windows: Iterable[Window]) -> list[Moment]:
+        return [self._moment(self._model.score_window(each, self._overlap)) for each in windows]
 
     def _moment(self, window: WindowScores) -> Moment:
         model, start, end = self._model, window.start, window.end

@@ -1,15 +1,19 @@
 """A spectrogram to look at, of bounded size however long the recording is."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from soundscene.timeline.slices import FLOOR_POWER, Slicer, decibels
+from soundscene.timeline.slices import FLOOR_POWER, Passage, Slicer, decibels
 
 BANDS = 96
+COLUMN_SECONDS = 0.05
 MOST_COLUMNS = 2**14
 SHADES = 64
 NARROWEST_DB, WIDEST_DB = 30, 85
+
+_slicer = lru_cache(16)(Slicer)
 
 
 @dataclass(frozen=True)
@@ -19,16 +23,29 @@ class Picture:
     edges_hz: np.ndarray  # (bands + 1,)
 
 
+def columns_of(passage: Passage, seconds: float = COLUMN_SECONDS) -> np.ndarray:
+    """(columns, bands) of power, for `Painter.add_columns`."""
+    slicer = _slicer(passage.sample_rate, seconds, bands=BANDS, frames=1)
+    return slicer.spectra(slicer.cut(passage))
+
+
 class Painter:
     """Whenever the picture is full, each two of its columns become one."""
 
-    def __init__(self, sample_rate: int, column_seconds: float = 0.05) -> None:
-        self._slicer = Slicer(sample_rate, column_seconds, bands=BANDS, frames=1)
+    def __init__(self, sample_rate: int, column_seconds: float = COLUMN_SECONDS) -> None:
+        self._rate, self._seconds = sample_rate, column_seconds
+        self._rest: list[np.ndarray] = []
+        self._slicer = _slicer(sample_rate, column_seconds, bands=BANDS, frames=1)
         self._sums = np.zeros((MOST_COLUMNS, BANDS), np.float32)
         self._slices, self._per_column = 0, 1
 
     def add(self, samples: np.ndarray) -> None:
-        spectra = self._slicer.spectra(self._slicer.cut(samples))
+        samples = np.concatenate([*self._rest, samples], axis=1)
+        spectra = columns_of(Passage(samples, self._rate), self._seconds)
+        self._rest = [samples[:, len(spectra) * self._slicer.length :]]
+        self.add_columns(spectra)
+
+    def add_columns(self, spectra: np.ndarray) -> None:
         numbers = self._slices + np.arange(len(spectra))
         self._slices += len(spectra)
         while self._slices > MOST_COLUMNS * self._per_column:

@@ -1,14 +1,40 @@
-"""Cut a stream into short equal slices, and take a quick, coarse spectrum of each."""
+"""Cut audio into short equal slices, and take a quick, coarse spectrum of each."""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from soundscene.audio import to_mono
+from soundscene.audio import Stretch, to_mono
 from soundscene.audio.windows import FLOOR_DB
 from soundscene.features.mel import band_edges_hz
 
 FRAME_SECONDS = 0.04
+LEAD_IN_SECONDS = 0.5  # enough for a slice, and for the A-weighting to settle
 LOWEST_HZ, HIGHEST_HZ = 30, 12_000
 FLOOR_POWER = 10 ** (FLOOR_DB / 10)
+
+
+class Passage(NamedTuple):
+    """Samples from frame `first` of a recording on. Those before `known` are measured already."""
+
+    samples: np.ndarray
+    sample_rate: int
+    first: int = 0
+    known: int = 0
+
+    @classmethod
+    def of(cls, stretch: Stretch) -> Self:
+        """Each sample once, however the windows overlap."""
+        before, rate = stretch.before, stretch.windows[0].sample_rate
+        lead_in = [before.samples[:, -round(LEAD_IN_SECONDS * rate) :]] if before else []
+        known = reached = round(before.end * rate) if before else 0
+        parts = []
+        for window in stretch.windows:
+            end = round(window.end * rate)
+            parts.append(window.samples[:, max(window.samples.shape[1] - (end - reached), 0) :])
+            reached = end
+        samples = np.concatenate([*lead_in, *parts], axis=1)
+        return cls(samples, rate, reached - samples.shape[1], known)
 
 
 class Slicer:
@@ -25,14 +51,11 @@ class Slicer:
         self._window = np.hanning(min(self._n_fft, self.length // frames)).astype(np.float32)
         self._bins = np.rint(self.edges_hz * self._n_fft / sample_rate).astype(int)
         self._widths = np.maximum(np.diff(self._bins), 1).astype(np.float32)
-        self._rest: np.ndarray | None = None
 
-    def cut(self, samples: np.ndarray) -> np.ndarray:
-        """(channels, slices, length): the slices that these further samples complete."""
-        if self._rest is not None and self._rest.size:
-            samples = np.concatenate([self._rest, samples], axis=1)
+    def cut(self, passage: Passage) -> np.ndarray:
+        """(channels, slices, length): the slices that end among the new samples."""
+        samples = passage.samples[:, passage.known - passage.known % self.length - passage.first :]
         whole = samples.shape[1] - samples.shape[1] % self.length
-        self._rest = samples[:, whole:].copy()
         return samples[:, :whole].reshape(len(samples), -1, self.length)
 
     def spectra(self, slices: np.ndarray) -> np.ndarray:

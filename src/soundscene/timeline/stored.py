@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from soundscene.audio import Channel
 from soundscene.audio.identity import name_of
 from soundscene.timeline.envelope import slice_seconds
-from soundscene.timeline.files import paint
+from soundscene.timeline.make import paint
 from soundscene.timeline.segments import Detail, Segment, Timeline
 
 FILE = "\0"  # stands for the recording's path in a warning

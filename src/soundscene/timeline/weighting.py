@@ -12,28 +12,29 @@ LOW_PASS_HZ = (12194.217, 12194.217)
 TAPS = 7  # of the filter that mends what sampling does to the curve near half the rate
 STATES = len(HIGH_PASS_HZ) + len(LOW_PASS_HZ) + TAPS - 1
 BLOCK = 64
+PIECE = 2**16  # samples that are filtered at once, and stay in the processor's cache
 NEGLIGIBLE = 1e-10  # Smaller factors would make denormal numbers, which are slow.
 
 
-class AWeighting:
-    """Filters one channel, in pieces that are a whole number of `BLOCK`s long."""
-
-    def __init__(self, sample_rate: int, offset: float) -> None:
-        """The channel is taken to have stood at `offset` before, which then makes no click."""
-        self._matrix, self._decays = _block_form(sample_rate)
-        self._state = np.zeros(STATES, np.float32)
-        self._state[0] = offset
-
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        blocks = samples.reshape(-1, BLOCK)
-        states = np.concatenate([self._state[None], blocks @ self._matrix[STATES:, :STATES]])
+def a_weighted(channel: np.ndarray, sample_rate: int) -> np.ndarray:
+    """The channel is taken to have stood at its first value before, which then makes no click."""
+    matrix, decays = _block_form(sample_rate)
+    state = np.zeros(STATES, np.float32)
+    state[0] = channel[0]
+    weighted = np.empty((-(-len(channel) // BLOCK), BLOCK), np.float32)
+    for first in range(0, len(channel), PIECE):
+        piece = channel[first : first + PIECE]
+        piece = np.pad(piece, (0, -len(piece) % BLOCK)) if len(piece) % BLOCK else piece
+        blocks = piece.reshape(-1, BLOCK)
+        states = np.concatenate([state[None], blocks @ matrix[STATES:, :STATES]])
         # Each round doubles the number of earlier blocks that a state has heard of.
-        for number, decay in enumerate(self._decays):
+        for number, decay in enumerate(decays):
             states[2**number :] += states[: -(2**number)] @ decay
-        self._state = states[-1] * (np.abs(states[-1]) > NEGLIGIBLE**2)
-        weighted = blocks @ self._matrix[STATES:, STATES:]
-        weighted += states[:-1] @ self._matrix[:STATES, STATES:]
-        return weighted.ravel()
+        state = states[-1] * (np.abs(states[-1]) > NEGLIGIBLE**2)
+        out = weighted[first // BLOCK :][: len(blocks)]
+        np.matmul(blocks, matrix[STATES:, STATES:], out=out)
+        out += states[:-1] @ matrix[:STATES, STATES:]
+    return weighted.ravel()[: len(channel)]
 
 
 @cache

@@ -9,11 +9,11 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from soundscene.audio import Channel, pick_channels
+from soundscene.audio import Channel, Source, map_recordings, pick_channels
 from soundscene.errors import AudioError, UsageError
 from soundscene.files import PathLike, new_file
 from soundscene.model import Embeddings, Model, ModelLike, load
-from soundscene.parallel import ordered_map
+from soundscene.parallel import Workers
 from soundscene.progress import progress
 from soundscene.workflows.predicting import Audio, recordings
 
@@ -28,6 +28,7 @@ def write_embeddings(
     hop: float | None = None,
     channel: Channel = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> int:
     """`vectors`, `file`, `start`, `end` and `silent`, with a row for each window of each file.
@@ -37,15 +38,15 @@ def write_embeddings(
     if Path(out).suffix.lower() != ".npz":
         raise UsageError(f"Embeddings are a NumPy archive, so {out} must end in .npz.")
     model, files = load(model, threads=threads), recordings(audio)
-    across = model.threads if len(files) > 1 else 1
-    job = partial(_embed, load(model, threads=model.threads // across), hop, channel)
+    sources = [pick_channels(file, channel) for file in files]
+    results = map_recordings(partial(_embed, model, hop), sources, model.workers.on(scheduler))
     columns: dict[str, list[np.ndarray]] = {"file": [], "start": [], "end": [], "silent": []}
     with (
         new_file(out, overwrite=overwrite) as draft,
         TemporaryFile(dir=draft.parent) as vectors,  # A month of them need not fit in memory.
         progress("Embedding", len(files)) as advance,
     ):
-        for file, result in zip(files, ordered_map(job, files, threads=across), strict=True):
+        for file, result in zip(files, results, strict=True):
             advance()
             if message := result if isinstance(result, str) else result.warning:
                 log.warning("%s", message)
@@ -71,8 +72,8 @@ def write_embeddings(
     return len(files) - len(columns["file"])
 
 
-def _embed(model: Model, hop: float | None, channel: Channel, file: str) -> Embeddings | str:
+def _embed(model: Model, hop: float | None, workers: Workers, source: Source) -> Embeddings | str:
     try:
-        return model.embed(pick_channels(file, channel), hop=hop)
+        return model.embed(source, hop=hop, workers=workers)
     except AudioError as error:
         return str(error)

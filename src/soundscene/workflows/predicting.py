@@ -90,10 +90,8 @@ def _predictions(
     model: Model, files: list[str], tags: int, channel: Channel, scheduler: str | None
 ) -> Iterator[Prediction]:
     model.tagger(tags)  # A model without tags is refused before anything is written.
-    # A cluster's workers have a working folder of their own.
-    sources = [pick_channels(os.path.abspath(f) if scheduler else f, channel) for f in files]
-    made = model.predict_many(sources, tags=tags, scheduler=scheduler)
-    return (replace(each, file=file) for each, file in zip(made, files, strict=True))
+    sources = [pick_channels(file, channel) for file in files]
+    return model.predict_many(sources, tags=tags, scheduler=scheduler)
 
 
 def _name_in_dataset(file: str) -> str:

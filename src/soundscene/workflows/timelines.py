@@ -1,7 +1,6 @@
 """Timelines of files and folders, in clock order."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,14 +8,14 @@ from datetime import datetime, tzinfo
 from functools import partial
 from importlib.metadata import version
 
-from soundscene.audio import Channel, file_digest
+from soundscene.audio import Channel, Source, file_digest, map_recordings
 from soundscene.audio.channels import channel_rows
 from soundscene.cache import Cache, cache_key
 from soundscene.datasets.corrections import Corrections, Reviewed, read_corrections
 from soundscene.errors import AudioError, UsageError, suggestion
 from soundscene.files import stamp
 from soundscene.model import Model, ModelLike, load
-from soundscene.parallel import ordered_map
+from soundscene.parallel import Workers
 from soundscene.timeline import Timeline, corrected, make_timeline, placements
 from soundscene.timeline.clock import Start, given_start, parse_zone
 from soundscene.timeline.sites import Placement
@@ -50,7 +49,7 @@ class TimelinePlan:
     given: Start | None  # of each site's first file; the others begin where the last one ended
     corrections: Corrections | None
     full_scale_db: Mapping[str, float]  # for every site, or for none
-    scheduler: str | None
+    workers: Workers
 
     @classmethod
     def of(
@@ -76,7 +75,7 @@ class TimelinePlan:
         files = placements(recordings(audio), zone)
         levels = for_each_site(full_scale_db, sorted({site for site, _ in files.values()}))
         corrections = read_corrections(reviewed, list(files), model.classes) if reviewed else None
-        return cls(scoring, files, given, corrections, levels, scheduler)
+        return cls(scoring, files, given, corrections, levels, model.workers.on(scheduler))
 
     def run(self, *, detail: bool = False) -> Iterator[Timeline]:
         return map(self.finished, self.scored(detail=detail))
@@ -86,16 +85,12 @@ class TimelinePlan:
     ) -> Iterator[Timeline]:
         """Each file's timeline as the model gives it. Those in `known` are not made again."""
         known = known or {}
-        new, threads = (
+        new, reuse = (
             [file for file in self.files if file not in known],
-            self.scoring.model.threads,
+            self.corrections is not None,
         )
-        across, within = (1, threads) if len(new) < 2 else (threads, 1)
-        reuse = self.corrections is not None
-        work = partial(_recall_or_make, self.scoring, self.scoring.key(), reuse, detail, within)
-        # A cluster's workers have a working folder of their own.
-        paths = map(os.path.abspath, new) if self.scheduler else new
-        made = ordered_map(work, paths, threads=across, scheduler=self.scheduler)
+        work = partial(_recall_or_make, self.scoring, self.scoring.key(), reuse, detail)
+        made = map_recordings(work, new, self.workers)
         reached: dict[str, Start] = {}
         for file, (site, start) in self.files.items():
             timeline = known[file] if file in known else next(made)
@@ -177,9 +172,10 @@ def for_each_site(full_scale_db: FullScale | None, sites: Sequence[str]) -> dict
 
 
 def _recall_or_make(
-    scoring: Scoring, key: str, reuse: bool, detail: bool, threads: int, file: str
+    scoring: Scoring, key: str, reuse: bool, detail: bool, workers: Workers, source: Source
 ) -> Timeline:
     """Every timeline goes into the cache, so that a run with corrections need not score again."""
+    file = str(source)
     try:
         before, digest = stamp(file), file_digest(file)
         cache, key = Cache(), cache_key(key, digest)
@@ -198,7 +194,7 @@ def _recall_or_make(
             scene_seconds=scoring.scene_seconds,
             tags=scoring.tags,
             detail=detail,
-            threads=threads,
+            workers=workers,
         )
     except AudioError as error:
         return Timeline.failed(file, str(error))

@@ -1,31 +1,42 @@
 """The timeline of one file or array."""
 
 import logging
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from functools import partial
+from typing import NamedTuple
 
-from soundscene.audio import (
-    Channel,
-    Source,
-    Window,
-    cut_windows,
-    open_audio,
-    path_of,
-    pick_channels,
-)
+import numpy as np
+
+from soundscene.audio import Channel, Scan, Source, Stretch, open_audio, path_of, pick_channels
 from soundscene.audio.channels import heard_channels
-from soundscene.model import Model
+from soundscene.model import Model, WindowScores
+from soundscene.parallel import Workers
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
-from soundscene.timeline.envelope import EnvelopeMeter
-from soundscene.timeline.picture import Painter, Picture
+from soundscene.timeline.envelope import Envelope
+from soundscene.timeline.picture import Painter, Picture, columns_of
 from soundscene.timeline.segments import Timeline
+from soundscene.timeline.slices import Passage
 from soundscene.timeline.smoothing import checked_settings
 from soundscene.timeline.track import Track
 
 log = logging.getLogger(__name__)
 
 HOURS_BETWEEN_MESSAGES = 2
+
+
+class Analysis(NamedTuple):
+    """All that a timeline needs of one stretch."""
+
+    windows: list[WindowScores]
+    envelope: Envelope
+    columns: np.ndarray | None
+
+
+def analyse(model: Model, detail: bool, workers: Workers, stretch: Stretch) -> Analysis:
+    passage = Passage.of(stretch)
+    columns = columns_of(passage) if detail else None
+    return Analysis(model.score_stretch(workers, stretch), Envelope.of(passage), columns)
 
 
 def make_timeline(
@@ -41,6 +52,7 @@ def make_timeline(
     tags: int = 0,
     detail: bool = False,
     threads: int | None = None,
+    workers: Workers | None = None,
 ) -> Timeline:
     """The scenes of a file, or of an array at `sample_rate`. Raises `AudioError` if it has none.
 
@@ -55,16 +67,23 @@ def make_timeline(
     hop, scene_seconds = checked_settings(model, hop, scene_seconds)
     zone, tagger = parse_zone(timezone), model.tagger(tags)
     given = None if start is None else given_start(start, zone)
-    file = path_of(audio)
-    with open_audio(pick_channels(audio, channel), sample_rate=sample_rate) as recording:
-        rate, track = recording.sample_rate, Track(model.classes, tagger)
-        painter = Painter(rate) if detail else None
-        meter = EnvelopeMeter(rate, painter)
-        windows = _metered(cut_windows(recording, model.window_seconds, hop), meter)
-        for scores in model.score_windows(windows, threads=threads):
-            track.add(scores)
+    file, source = path_of(audio), pick_channels(audio, channel)
+    workers = workers or (model.workers if threads is None else Workers(threads))
+    scan = Scan(partial(analyse, model, detail), model.window_seconds, hop)
+    with open_audio(source, sample_rate=sample_rate) as recording:
+        rate, track, envelopes = recording.sample_rate, Track(model.classes, tagger), []
+        painter, hours = Painter(rate) if detail else None, HOURS_BETWEEN_MESSAGES
+        for windows, envelope, columns in scan(recording, source, workers):
+            for window in windows:
+                track.add(window)
+            envelopes.append(envelope)
+            if painter and columns is not None:
+                painter.add_columns(columns)
+            if windows[0].start >= 3600 * hours:
+                log.info("%s: %d hours done.", recording.name, hours)
+                hours += HOURS_BETWEEN_MESSAGES
         timeline = track.timeline(
-            meter.envelope(),
+            Envelope.joined(envelopes),
             recording.frames / rate,
             scene_seconds,
             gaps=recording.has_gaps,
@@ -82,13 +101,3 @@ def paint(audio: Source, channel: Channel = None) -> Picture:
         for block in recording.blocks():
             painter.add(heard_channels(block, surround=recording.surround))
         return painter.picture()
-
-
-def _metered(windows: Iterable[Window], meter: EnvelopeMeter) -> Iterator[Window]:
-    hours = HOURS_BETWEEN_MESSAGES
-    for window in windows:
-        if window.start >= 3600 * hours:
-            log.info("%s: %d hours done.", window.name, hours)
-            hours += HOURS_BETWEEN_MESSAGES
-        meter.add(window)
-        yield window
