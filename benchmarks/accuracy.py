@@ -12,9 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
-import soxr
-from scipy import signal
 
 import soundscene
 from soundscene.audio import probe
@@ -56,28 +53,6 @@ class Figures(NamedTuple):
         )
 
 
-def through_response(samples: np.ndarray, rate: int, file: Path) -> np.ndarray:
-    """At their old level."""
-    response, own_rate = soundfile.read(file)
-    heard = signal.fftconvolve(samples, soxr.resample(response, own_rate, rate))[: len(samples)]
-    return heard * samples.std() / heard.std()
-
-
-def through_microphones(scenes: Manifest, responses: Path, folder: Path, seed: int) -> Manifest:
-    """Each clip through one measured response. The seed deals them out."""
-    files = sorted(responses.glob("*.wav"))
-    dealt = np.random.default_rng(seed).permutation(len(scenes.clips)) % len(files)
-    folder.mkdir(parents=True, exist_ok=True)
-    clips = []
-    for number, (clip, microphone) in enumerate(zip(scenes.clips, dealt, strict=True)):
-        path = folder / f"{number}.wav"
-        if not path.exists():
-            samples, rate = soundfile.read(clip.path)
-            soundfile.write(path, through_response(samples, rate, files[microphone]), rate, "FLOAT")
-        clips.append(clip._replace(path=str(path)))
-    return Manifest.of(clips, "microphones")
-
-
 def ten_second_clips(manifest: Manifest, labels: dict[str, str]) -> Manifest:
     """Consecutive clips of the files with these labels, and a remainder of 5 s or more."""
     clips = []
@@ -92,12 +67,7 @@ def ten_second_clips(manifest: Manifest, labels: dict[str, str]) -> Manifest:
 
 def on_scenes(root: Path, system: str, seed: int, work: Path) -> dict[str, Figures]:
     scenes = soundscene.load_dataset(root / "scenes")
-    tests = {
-        "scenes": scenes,
-        "microphones": through_microphones(
-            scenes, root / "microphones", work / f"microphones-{seed}", seed
-        ),
-    }
+    tests = {"scenes": None, "microphones": root / "microphones"}
     outcomes = defaultdict(list)
     for fold in scenes.folds:
         # Where `compare` would leave it, for the other benchmarks.
@@ -105,8 +75,9 @@ def on_scenes(root: Path, system: str, seed: int, work: Path) -> dict[str, Figur
         model = soundscene.train(
             scenes, out, system=system, seed=seed, fold=fold, keep_finished=True
         )
-        for name, data in tests.items():
-            outcomes[name] += soundscene.evaluate(model, data, fold=fold).outcomes
+        for name, responses in tests.items():
+            options = {"fold": fold, "impulse_responses": responses, "seed": seed}
+            outcomes[name] += soundscene.evaluate(model, scenes, **options).outcomes
     others = ten_second_clips(soundscene.load_dataset(root / "everyday"), MATCHING)
     model = _train(scenes, work, system=system, seed=seed)
     outcomes["scenes to everyday"] = soundscene.evaluate(model, others).outcomes
@@ -135,7 +106,7 @@ def main():
     parser.add_argument("systems", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["scenes", "everyday"])
-    parser.add_argument("--keep", type=Path, help="a folder for the models and the filtered clips")
+    parser.add_argument("--keep", type=Path, help="a folder for the models")
     arguments = parser.parse_args()
     parts = {"scenes": on_scenes, "everyday": on_everyday}
     print("| System | Test | Accuracy | Clips right | By seed | `ok` | Their confidence | Right |")

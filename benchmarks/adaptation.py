@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from accuracy import through_response
 
 import soundscene
 from soundscene.datasets import Manifest, held_out_clips
+from soundscene.evaluation.impulse_responses import ImpulseResponse
 
 CLIPS = 30  # five minutes
 FEWEST_CLIPS = 3  # the 30 s that `adapt` asks for
@@ -39,11 +39,12 @@ def choices(clips, rng):
 
 def trials(model, clips, response: Path | None, rng):
     """For each half and choice: its name, whether it was refused, and (truth, before, after)."""
+    microphone = response and ImpulseResponse.read(response)
     with tempfile.TemporaryDirectory() as scratch:
         clips = [c._replace(name=c.path, path=f"{scratch}/{n}.wav") for n, c in enumerate(clips)]
         for clip in clips:
             samples, rate = soundfile.read(clip.name, dtype="float32")
-            heard = through_response(samples, rate, response) if response else samples
+            heard = microphone.convolve(samples, rate) if response else samples
             soundfile.write(clip.path, heard, rate, "FLOAT")
         places = list(dict.fromkeys(clip.place for clip in clips))
         first = {places[index] for index in rng.permutation(len(places))[::2]}

@@ -10,8 +10,6 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from accuracy import through_microphones
-
 import soundscene
 from soundscene.datasets import Manifest, training_clips
 from soundscene.evaluation import measure
@@ -50,14 +48,14 @@ def main():
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
     scenes, seed, runs = soundscene.load_dataset(given.data / "scenes"), given.seed, given.runs
-    folder = runs.absolute() / f"microphones-{seed}"
-    tests = scenes, through_microphones(scenes, given.data / "microphones", folder, seed)
+    tests = None, given.data / "microphones"
     outcomes = defaultdict(lambda: ([], []))
     for fold in scenes.folds:
         clips, folder = training_clips(scenes, fold=fold), runs / f"teacher-{fold}-seed-{seed}"
         for name, model in students(clips, folder, seed=seed, threads=given.threads):
-            for each, data in zip(outcomes[name], tests, strict=True):
-                each += soundscene.evaluate(model, data, fold=fold, threads=given.threads).outcomes
+            for each, responses in zip(outcomes[name], tests, strict=True):
+                options = {"fold": fold, "impulse_responses": responses, "seed": seed}
+                each += soundscene.evaluate(model, scenes, **options).outcomes
     print("| Training | scenes | microphones |")
     print("| --- " * 3 + "|")
     for name, both in outcomes.items():

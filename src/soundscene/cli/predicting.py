@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from soundscene.cli.options import Audio, ModelFolder, Overwrite, Scheduler, Tags, Threads
 
@@ -16,7 +16,10 @@ Channels = Annotated[
 
 def predict(
     model: ModelFolder,
-    audio: Audio,
+    audio: Annotated[
+        list[Path],
+        Argument(metavar="AUDIO...", help="Recordings, folders of them, or tables that list them."),
+    ],
     format: Annotated[
         str | None,
         Option(

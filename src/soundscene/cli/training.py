@@ -1,6 +1,5 @@
-"""`systems`, `train`, `compare` and `ensemble`."""
+"""`systems`, `train` and `ensemble`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,7 +7,7 @@ from typer import Argument, Option
 
 import soundscene
 from soundscene.cli import options
-from soundscene.cli.options import finish, print_json, say
+from soundscene.cli.options import print_json, say
 from soundscene.errors import UsageError
 
 if TYPE_CHECKING:
@@ -97,57 +96,6 @@ def train(
         overwrite=overwrite,
     )
     _announce(model, out)
-
-
-def compare(
-    data: options.Data,
-    systems: Annotated[
-        list[str],
-        Argument(metavar="SYSTEM...", help="Names, files, or mars-2019, cau-2020a, cau-2020b."),
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the trained models.")],
-    fold: options.Fold = None,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Repeat with this many seeds.")] = 1,
-    by_class: Annotated[bool, Option("--by-class", help="Add each class's recall.")] = False,
-    json: options.Json = False,
-    epochs: options.Epochs = None,
-    train_on: options.TrainOn = None,
-    settings: options.Settings = None,
-    relabel: options.Relabel = None,
-    skip_unreadable: options.SkipUnreadable = False,
-    device: options.Device = "auto",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Train and evaluate systems side by side. If it is stopped, the same command carries on.
-
-    Example: soundscene compare recordings/ pretrained compact mars-type2-mono --out runs/ --seeds 3
-    """
-    from soundscene.reports.comparison import comparison_text
-    from soundscene.systems import parse_settings
-
-    comparison = soundscene.compare(
-        data,
-        systems,
-        out,
-        fold=fold,
-        seeds=seeds,
-        epochs=epochs,
-        train_on=train_on,
-        settings=parse_settings(settings or ()),
-        relabel=relabel,
-        skip_unreadable=skip_unreadable,
-        device=device,
-        threads=threads,
-        scheduler=scheduler,
-        overwrite=overwrite,
-    )
-    if json:
-        print_json(asdict(comparison))
-    else:
-        print(comparison_text(comparison, by_class=by_class))
-    finish(comparison.notes, comparison.failed)
 
 
 def ensemble(

@@ -2,6 +2,7 @@
 
 from soundscene.datasets.checking import CheckReport, check
 from soundscene.datasets.download import Download, fetch
+from soundscene.datasets.file_lists import with_listed_files
 from soundscene.datasets.guesses import marked_as_guess
 from soundscene.datasets.labels import Relabel, read_relabel, translation
 from soundscene.datasets.last_seen import remember_recording
@@ -42,4 +43,5 @@ __all__ = [
     "validation_split",
     "wilson_interval",
     "with_folds",
+    "with_listed_files",
 ]

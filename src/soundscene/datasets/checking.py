@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from soundscene.audio import MIN_SECONDS, AudioInfo, file_digest, find_audio, probe
+from soundscene.datasets.frames import frames_apart
 from soundscene.datasets.labels import Relabel
 from soundscene.datasets.layouts import Data, load_dataset
 from soundscene.datasets.manifest import Clip, Manifest
-from soundscene.datasets.sources import sources_of
 from soundscene.errors import AudioError
 from soundscene.parallel import ordered_map
 from soundscene.progress import progress
@@ -200,7 +200,7 @@ def _sides(clips: list[Clip]) -> list[str]:
 
 
 def _unlabelled(data: Data, manifest: Manifest) -> list[str]:
-    folders = [] if isinstance(data, Manifest) else filter(os.path.isdir, sources_of(data))
+    folders = [] if isinstance(data, Manifest) else filter(os.path.isdir, frames_apart(data)[0])
     used = {clip.path for clip in manifest.clips}
     found = find_audio(folders).files
     return sorted({str(path.parent.resolve() / path.name) for path in found} - used)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from soundscene.datasets import tau
 from soundscene.datasets.cells import parse_fold, parse_split, parse_yes
+from soundscene.datasets.frames import Frame, read_frame
 from soundscene.datasets.labels import label_key, place_key, respellings
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import SHARED, Clip, Listing
@@ -78,13 +79,23 @@ def read_clip_table(path: Path, locator: Locator | None = None) -> Listing:
     setup = read_setup(root) if path.stem.casefold() == "meta" else Setup({}, {})
     if root.name == SETUP_FOLDER:
         root = root.parent
-    whole = _with_review_columns(read_labelled_files(path))
+    return _listing(read_labelled_files(path), root, setup, locator)
+
+
+def read_clip_frame(frame: Frame) -> Listing:
+    """Its files are named from the working folder."""
+    table = read_frame(frame, COLUMNS, required=("file", "label"))
+    return _listing(table, Path.cwd(), Setup({}, {}), None)
+
+
+def _listing(table: Table, root: Path, setup: Setup, locator: Locator | None) -> Listing:
+    whole = _with_review_columns(table)
     table, is_review = _without_guesses(whole), "reviewed" in whole.columns
     has_digests = "digest" in table.columns
     if not table.rows:
         if is_review:
             return Listing([], is_review, has_digests=has_digests)
-        raise DatasetError(f"{path} has a header but no rows.")
+        raise DatasetError(f"{table.path} has a header but no rows.")
     names, labels = file_names(table), table.cells("label") if is_review else table.filled("label")
     _refuse_lists(table, labels)
     paths = absolute_paths(names, root)

@@ -11,22 +11,24 @@ from operator import attrgetter
 from pathlib import Path
 
 from soundscene.datasets import tau
+from soundscene.datasets.clip_table import read_clip_frame
 from soundscene.datasets.folders import log_passed_over
+from soundscene.datasets.frames import FRAME_NAME, Frame, frames_apart
 from soundscene.datasets.labels import Relabel, relabelling, respellings, translation
 from soundscene.datasets.manifest import Clip, Listing, Manifest
 from soundscene.datasets.places import with_pieces_together, with_shared_files
 from soundscene.datasets.reviews import with_reviews
-from soundscene.datasets.sources import read_sources, sources_of
+from soundscene.datasets.sources import read_sources
 from soundscene.errors import DatasetError, UsageError
 from soundscene.files import PathLike
 
 log = logging.getLogger(__name__)
 
-Data = PathLike | Sequence[PathLike] | Manifest
+Data = PathLike | Frame | Sequence[PathLike | Frame] | Manifest
 
 
 def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
-    """Read one dataset or several.
+    """Read one dataset or several: folders, tables or pandas DataFrames.
 
     Audio is read only at the ends of files without an identifier, to find the pieces of one
     recording, and for the length of a file that a review covers in part.
@@ -35,7 +37,7 @@ def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
     if isinstance(data, Manifest) and relabel is None:
         return data
     with _collector_paused():
-        manifest = data if isinstance(data, Manifest) else _read(sources_of(data))
+        manifest = data if isinstance(data, Manifest) else _read(*frames_apart(data))
         if relabel is not None:
             manifest = _respelled(_renamed(manifest, relabelling(manifest.classes, relabel)))
         return replace(manifest, official=tau.recognise(manifest.clips))
@@ -58,10 +60,11 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read(named: list[PathLike]) -> Manifest:
-    if not named or "" in named:
+def _read(named: list[PathLike], frames: list[Frame]) -> Manifest:
+    if not (named or frames) or "" in named:
         raise UsageError("Name a dataset: a folder or a table.")
-    name, sources = " + ".join(os.fspath(path) for path in named), read_sources(named)
+    name = " + ".join([os.fspath(path) for path in named] + [FRAME_NAME] * len(frames))
+    sources = read_sources(named) + [(FRAME_NAME, read_clip_frame(frame)) for frame in frames]
     paths, listings = [path for path, _ in sources], [listing for _, listing in sources]
     if not any(clip.label for listing in listings for clip in listing.clips):
         raise DatasetError(

@@ -1,7 +1,7 @@
 """Metrics, the evaluation of models, and the scoring of other systems' output."""
 
-from soundscene.evaluation.honest import evaluate
-from soundscene.evaluation.result import Evaluation, Outcome, measure
-from soundscene.evaluation.scoring import score
+from soundscene.evaluation.evaluate import evaluate
+from soundscene.evaluation.result import Evaluation, Outcome, measure, paired_difference
+from soundscene.evaluation.score import score
 
-__all__ = ["Evaluation", "Outcome", "evaluate", "measure", "score"]
+__all__ = ["Evaluation", "Outcome", "evaluate", "measure", "paired_difference", "score"]

@@ -56,18 +56,31 @@ def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
 
 def accuracy_interval(truth: Ints, predicted: Ints, locations: Ints) -> tuple[float, float]:
     """A 95% bootstrap interval. It draws locations, since clips of one place are alike."""
+    low, high = _bootstrap(truth, (truth == predicted).astype(float), locations)
+    return (low, high) if high - low > 1e-9 else _wilson(low, int(locations.max()) + 1)
+
+
+def difference_interval(
+    truth: Ints, predicted: Ints, other: Ints, locations: Ints
+) -> tuple[float, float]:
+    """Of the accuracy of `predicted` less that of `other`. Each draw of locations serves both."""
+    return _bootstrap(truth, (truth == predicted).astype(float) - (truth == other), locations)
+
+
+def _bootstrap(truth: Ints, values: Floats, locations: Ints) -> tuple[float, float]:
+    """The 95% interval of the mean over classes of each class's mean value."""
     places, classes = locations.max() + 1, truth.max() + 1
     cells = locations * classes + truth
     counts = np.bincount(cells, minlength=places * classes).reshape(places, classes)
-    hits = np.bincount(cells, truth == predicted, places * classes).reshape(places, classes)
+    sums = np.bincount(cells, values, places * classes).reshape(places, classes)
     rng = np.random.default_rng(0)
-    accuracies = []
+    means = []
     for _ in range(RESAMPLES):
         draws = np.bincount(rng.integers(places, size=places), minlength=places)
         drawn = draws @ counts
-        accuracies.append(((draws @ hits)[drawn > 0] / drawn[drawn > 0]).mean())
-    low, high = np.quantile(accuracies, [0.025, 0.975])
-    return (float(low), float(high)) if high - low > 1e-9 else _wilson(float(low), int(places))
+        means.append(((draws @ sums)[drawn > 0] / drawn[drawn > 0]).mean())
+    low, high = np.quantile(means, [0.025, 0.975])
+    return float(low), float(high)
 
 
 def _wilson(share: float, trials: int) -> tuple[float, float]:

@@ -69,7 +69,7 @@ def with_held_out(model: Model, examples: Sequence[Example], *, afresh: bool = F
             path = next(example.clip.path for example in scored if example.clip.place in copied)
             raise DatasetError(
                 f"{path} is a copy of a clip that the model was trained on, or lies beside one. "
-                "Give the data that it was trained with, or recordings that it has not heard."
+                "Give the data that it was trained with, or recordings that are new to it."
             )
         records.append(
             before.model_copy(update={"held_out": rows | kept}) | Provenance(tuned=tuned)

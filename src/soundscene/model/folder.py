@@ -1,4 +1,7 @@
-"""Read and write the model folder. Nothing in it is run, and nothing outside it is read."""
+"""Read and write the model folder. Nothing in it is run, and nothing outside it is read.
+
+A zip archive of the folder is read in place.
+"""
 
 import json
 import os
@@ -11,6 +14,7 @@ from xxhash import xxh3_128_hexdigest
 
 from soundscene.errors import ModelError, UsageError
 from soundscene.files import PathLike, new_folder, refuse_existing, refuse_foreign, writing
+from soundscene.model.archive import is_archive, read_archived
 from soundscene.model.migration import OLD_PROVENANCE, migrated_file, migrated_spec
 from soundscene.model.spec import FORMAT_VERSION, ModelSpec, Role, StoredFile
 
@@ -31,7 +35,7 @@ MemberFiles = Mapping[Role, bytes]
 
 def read_spec(folder: PathLike) -> ModelSpec:
     folder = Path(folder)
-    if not os.path.isfile(folder / SPEC_FILE):
+    if not (os.path.isfile(folder / SPEC_FILE) or is_archive(folder)):
         cause = f"has no {SPEC_FILE}" if os.path.exists(folder) else "does not exist"
         raise ModelError(f"{folder} {cause}. {WAY_OUT}")
     try:
@@ -131,6 +135,8 @@ def _path_inside(folder: Path, name: str) -> Path:
 
 def _read_inside(folder: Path, name: str) -> bytes:
     path = _path_inside(folder, name)
+    if is_archive(folder):
+        return read_archived(folder, name, beside=SPEC_FILE)
     if not path.is_file():
         raise damaged(folder, f"{name} is missing")
     try:

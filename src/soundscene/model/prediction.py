@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from soundscene.model.fusion import Floats
 from soundscene.model.tags import NameTags
+from soundscene.tabular import Cells, Tabular, html_table, prefixed
 
 Status = Literal["ok", "unfamiliar", "silent", "failed"]
 
@@ -34,7 +35,7 @@ class WindowScores:
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Tabular):
     """`label` and `confidence` are None, and `scores` is empty, for `silent` and `failed`."""
 
     file: str | None
@@ -47,6 +48,20 @@ class Prediction:
     # The scores even for silence, because a submission needs a class in every row.
     forced_scores: dict[str, float] = field(default_factory=dict, repr=False)
     tags: dict[str, float] = field(default_factory=dict)  # what is heard, if that was asked for
+
+    def to_rows(self) -> list[Cells]:
+        names = ("file", "label", "confidence", "status", "error", "warning")
+        cells: Cells = {name: getattr(self, name) for name in names}
+        return [cells | prefixed("score", self.scores) | prefixed("tag", self.tags)]
+
+    def _repr_html_(self) -> str:
+        ranked = sorted(self.scores.items(), key=lambda pair: -pair[1])
+        rows: list[Cells] = [{"scene": name, "probability": score} for name, score in ranked]
+        rows += [{"sound": name, "probability": score} for name, score in self.tags.items()]
+        verdict = f"{self.label} ({self.status})" if self.label else self.status
+        return html_table(
+            rows, " · ".join(filter(None, (self.file, verdict, self.error, self.warning)))
+        )
 
 
 def summarise(

@@ -18,7 +18,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     counts = {"Unfamiliar": evaluation.unfamiliar, "Silent (wrong)": evaluation.silent}
     counts |= {
         "Unreadable (not counted)": len(evaluation.failed),
-        "Left out (heard before)": evaluation.left_out,
+        "Left out (seen in training)": evaluation.left_out,
     }
     overall += [(name, str(count)) for name, count in counts.items() if count]
     if evaluation.unseen_devices is not None:

@@ -1,6 +1,6 @@
 // A click on a mistake's spectrogram plays it, and stops any other.
 
-for (const figure of document.querySelectorAll("figure")) {
+for (const figure of document.querySelectorAll("figure:has(audio)")) {
   const audio = figure.querySelector("audio");
   figure.querySelector("button").addEventListener("click", () => {
     const wasPaused = audio.paused;

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -106,3 +107,15 @@ def test_classes_that_the_model_does_not_know(model, tmp_path):
     evaluation = soundscene.evaluate(model, table(tmp_path, cafe, f"{forest},forest,q"))
     assert evaluation.by_class == {"cafe": 0, "forest": 1}
     assert "does not know cafe" in evaluation.notes[0]
+
+
+def test_the_rows_of_clips_give_score_the_same_figures(cli, model, scenes, tmp_path):
+    (tmp_path / "names.csv").write_text("old,new\nforest,=1+1\n")
+    out, relabel = tmp_path / "clips.csv", ["--relabel", tmp_path / "names.csv"]
+    arguments = ["evaluate", model.folder, scenes, "--out", out, "--threads=1", *relabel]
+    evaluated = json.loads(cli(*arguments, "--json").stdout)
+    scored = soundscene.score(out, scenes, relabel={"forest": "=1+1"})
+    assert (scored.confusion, scored.extra_rows) == (evaluated["confusion"], 0)
+    assert scored.log_loss == pytest.approx(evaluated["log_loss"])
+    assert "audio/forest-6-0.wav,0.0,,'=1+1," in out.read_text()
+    assert "--overwrite" in cli(*arguments, status=2).stderr

@@ -81,7 +81,7 @@ def score(
     evaluation = measure([outcomes[clip.path] for clip in clips], trained_devices=devices)
     extra = len(rows) - len(outcomes)
     notes = [f"Ignored {extra} rows that name no clip to score."] if extra else []
-    return replace(evaluation, extra_rows=extra, notes=notes)
+    return replace(evaluation, extra_rows=extra, notes=notes, manifest=manifest, fold=fold)
 
 
 def _parts(name: str) -> list[str]:
