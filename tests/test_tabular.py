@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import soundscene
@@ -21,6 +23,12 @@ def test_predictions(model, scenes):
     assert model.predict(files[1]).to_frame()["score:rain"][0] == frame["score:rain"][1]
     with pytest.raises(soundscene.UsageError, match="not a str"):
         soundscene.to_frame(files)
+
+
+def test_pandas_itself_finds_no_private_column(model):
+    silent = list(model.predict_many([np.zeros(32_000)], sample_rate=16_000))
+    assert list(silent[0].forced_scores) == model.classes
+    assert [name for name in pd.DataFrame(silent) if "scores" in name] == ["scores"]
 
 
 def test_a_timeline_and_an_evaluation(model, scenes):

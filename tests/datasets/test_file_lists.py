@@ -21,6 +21,7 @@ def _dataset(tmp_path, monkeypatch):
     [
         ("meta.csv", "label;file\nbus;audio/b.wav\n;audio\\a.wav\nbus;audio/b.wav\n"),
         ("evaluation_setup/fold1_test.csv", "filename\naudio/b.wav\naudio/a.wav\n"),
+        ("list.csv", "file,\naudio/b.wav,\naudio/a.wav,\n"),
         ("list.txt", "audio/b.wav\naudio/a.wav\n"),
     ],
 )

@@ -190,9 +190,14 @@ def _find_start(
         for delimiter in DELIMITERS
     }
     for above in range(len(lines)):
-        for delimiter, rows in readings.items():
-            if _positions(rows[above], columns).keys() >= set(required):
-                return delimiter, above + 1, rows[above]
+        headers = {
+            delimiter: rows[above]
+            for delimiter, rows in readings.items()
+            if _positions(rows[above], columns).keys() >= set(required)
+        }
+        if headers:  # `file,` is a header whatever the delimiter is taken to be.
+            delimiter = max(headers, key=lambda delimiter: len(headers[delimiter]))
+            return delimiter, above + 1, headers[delimiter]
     if headerless:
         fits = {d: [bool(row) and headerless(row) for row in rows] for d, rows in readings.items()}
         delimiter = max(fits, key=lambda delimiter: sum(fits[delimiter]))

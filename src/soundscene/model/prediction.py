@@ -1,7 +1,7 @@
 """What a model says of one window, and of a whole recording."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -45,9 +45,17 @@ class Prediction(Tabular):
     scores: dict[str, float] = field(default_factory=dict)
     error: str | None = None
     warning: str | None = None  # some of the file could not be read, or its bandwidth is too narrow
-    # The scores even for silence, because a submission needs a class in every row.
-    forced_scores: dict[str, float] = field(default_factory=dict, repr=False)
     tags: dict[str, float] = field(default_factory=dict)  # what is heard, if that was asked for
+    # Not a field, which `asdict` and pandas would show. `replace` carries it over all the same.
+    _silent_scores: InitVar[dict[str, float] | None] = None
+
+    def __post_init__(self, silent_scores: dict[str, float] | None) -> None:
+        vars(self)["_silent_scores"] = silent_scores
+
+    @property
+    def forced_scores(self) -> dict[str, float]:
+        """The scores even for silence, because a submission needs a class in every row."""
+        return vars(self)["_silent_scores"] or self.scores
 
     def to_rows(self) -> list[Cells]:
         names = ("file", "label", "confidence", "status", "error", "warning")
@@ -90,9 +98,9 @@ def summarise(
     mean = total / sounding_seconds if sounding_seconds else of_silence
     scores = dict(zip(classes, mean.tolist(), strict=True))
     if not sounding_seconds:
-        return Prediction(file, "silent", forced_scores=scores)
+        return Prediction(file, "silent", _silent_scores=scores)
     label = classes[int(mean.argmax())]
     status: Status = "unfamiliar" if unfamiliar_seconds > sounding_seconds / 2 else "ok"
     warning = note if status == "unfamiliar" else None
     tags = name_tags(tag_sums / sounding_seconds) if name_tags else {}
-    return Prediction(file, status, label, scores[label], scores, None, warning, scores, tags)
+    return Prediction(file, status, label, scores[label], scores, None, warning, tags)
