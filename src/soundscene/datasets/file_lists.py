@@ -38,8 +38,9 @@ def with_listed_files(audio: PathLike | Frame | Iterable[PathLike | Frame]) -> l
 
 
 def _is_table(path: object) -> bool:
-    is_path = isinstance(path, str | os.PathLike)
-    return is_path and os.path.isfile(name := str(path)) and name.lower().endswith(TABLE_ENDINGS)
+    if not isinstance(path, str | os.PathLike):
+        return False
+    return Path(path).suffix.lower() in TABLE_ENDINGS and os.path.isfile(path)
 
 
 def _of_table(path: Path) -> list[str]:
