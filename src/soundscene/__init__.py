@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from soundscene.model import Embeddings, Model, Prediction, load
     from soundscene.project import Project, Question, open_project
     from soundscene.reports.evaluation_page import write_report
+    from soundscene.reports.outcomes import write_outcomes
     from soundscene.systems import list_systems, load_system
+    from soundscene.tabular import to_frame
     from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
     from soundscene.training import train
     from soundscene.workflows.adapting import adapt
@@ -64,6 +66,8 @@ _HOMES = {
     "timelines": "workflows.timelines",
     "write_timelines": "workflows.timeline_output",
     "write_report": "reports.evaluation_page",
+    "write_outcomes": "reports.outcomes",
+    "to_frame": "tabular",
     "write_predictions": "workflows.predicting",
 }
 
@@ -102,8 +106,10 @@ __all__ = [
     "predict",
     "score",
     "timelines",
+    "to_frame",
     "train",
     "write_embeddings",
+    "write_outcomes",
     "write_predictions",
     "write_report",
     "write_timelines",

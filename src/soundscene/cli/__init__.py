@@ -15,6 +15,7 @@ import typer
 import soundscene
 from soundscene.cli import (
     adapting,
+    comparing,
     data,
     demo,
     deploying,
@@ -42,7 +43,7 @@ for command in (
     predicting.tags,
     evaluating.evaluate,
     evaluating.score,
-    training.compare,
+    comparing.compare,
     training.ensemble,
     adapting.adapt,
     deploying.export,

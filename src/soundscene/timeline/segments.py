@@ -9,6 +9,7 @@ import numpy as np
 
 from soundscene.audio.identity import name_of
 from soundscene.model import Status
+from soundscene.tabular import Cells, Tabular, prefixed
 from soundscene.timeline.clock import Start, later
 from soundscene.timeline.picture import Picture
 
@@ -40,7 +41,7 @@ class Detail:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Timeline(Tabular):
     """A sequence of segments that cover the recording from 0 to its end."""
 
     file: str | None
@@ -89,6 +90,15 @@ class Timeline:
     def time_at(self, seconds: float) -> datetime | None:
         """The clock time so far into the recording, if its start is known."""
         return self.start_time and later(self.start_time, seconds)
+
+    def to_rows(self) -> list[Cells]:
+        """One for each segment."""
+        return [
+            {"file": self.file, **{k: v for k, v in s._asdict().items() if k != "tags"}}
+            | {"start_time": self.time_at(s.start), "end_time": self.time_at(s.end)}
+            | {"site": self.site, "error": self.error, **prefixed("tag", s.tags)}
+            for s in self
+        ]
 
     def __len__(self) -> int:
         return len(self.segments)

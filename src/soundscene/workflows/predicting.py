@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from soundscene.audio import Channel, find_audio, passed_over_text, pick_channels
+from soundscene.datasets import with_listed_files
 from soundscene.errors import AudioError, UsageError, suggestion
 from soundscene.files import PathLike, growing_file
 from soundscene.model import Model, ModelLike, Prediction, load
@@ -75,7 +76,7 @@ def write_predictions(
 
 
 def recordings(audio: Audio) -> list[str]:
-    paths = [audio] if isinstance(audio, str | os.PathLike) else list(audio)
+    paths = with_listed_files(audio)
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise UsageError("Give files or folders here. For an array, use the model's own methods.")
     found = find_audio(paths)
