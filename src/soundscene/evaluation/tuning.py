@@ -16,7 +16,6 @@ from soundscene.model.calibration import calibrated, fit_novelty_limit, fit_temp
 from soundscene.model.fusion import Floats, fuse, soften
 from soundscene.model.provenance import ClipSet, Provenance, clip_key
 from soundscene.model.spec import Calibration
-from soundscene.parallel import ordered_map
 
 SELECTION_ROUNDS = 20
 DOUBT = 1.5  # At the limit of the familiar, the temperature has risen by this many times its own.
@@ -39,9 +38,7 @@ def inputs_of(model: Model, example: Example, cache: Cache) -> dict[Input, np.nd
 def run_examples(model: Model, examples: Iterable[Example]) -> Iterator[Outputs]:
     """The members' outputs for each example, from the cache."""
     cache = Cache()
-    return ordered_map(
-        lambda example: model.run(inputs_of(model, example, cache)), examples, threads=model.threads
-    )
+    return model.workers.map(lambda example: model.run(inputs_of(model, example, cache)), examples)
 
 
 def held_out_rows(
@@ -69,7 +66,7 @@ def with_held_out(model: Model, examples: Sequence[Example], *, afresh: bool = F
             path = next(example.clip.path for example in scored if example.clip.place in copied)
             raise DatasetError(
                 f"{path} is a copy of a clip that the model was trained on, or lies beside one. "
-                "Give the data that it was trained with, or recordings that it has not heard."
+                "Give the data that it was trained with, or recordings that are new to it."
             )
         records.append(
             before.model_copy(update={"held_out": rows | kept}) | Provenance(tuned=tuned)
