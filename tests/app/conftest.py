@@ -13,7 +13,8 @@ def start(card):
 
     def rows():
         with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+            # The last heading changes with every answer.
+            return [dict([*row.items()][:-1]) for row in csv.DictReader(file)]
 
     def run(*options, out=folder):
         command = [sys.executable, "-m", "soundscene", "label", "--out", out, "--no-browser"]

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import soundscene
+from soundscene.audio import file_digest
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 
@@ -209,3 +210,80 @@ def test_first_guesses_and_narrow_screens(page, start, model_folder):
         expect(page.locator(shown).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator(".facts")).to_contain_text("first guesses of")
+
+
+def test_a_chosen_question_that_is_undone_does_not_join_the_spot_check(page, start, begun):
+    app = start()
+    page.goto(app.address)
+    for count, title in (7, "What is"), (8, "Spot check"):
+        asked = heard(page)
+        page.keyboard.press("1")
+        expect_answers(page, count)
+        heard(page)
+        page.keyboard.press("c")
+        expect(page.locator("#ask")).not_to_contain_text(title)
+        heard(page)
+        page.keyboard.press("z")
+        expect_answers(page, count - 1)
+        assert heard(page) == asked
+        expect(page.locator("#ask")).to_contain_text(title)
+        page.keyboard.press("1")
+        expect_answers(page, count)
+        heard(page)
+        page.keyboard.press("c")
+        expect(page.locator("#ask")).not_to_contain_text(title)
+    assert [bool(row["spot_check"]) for row in app.rows()[6:]] == [False, True]
+
+
+def open_walk(page, app, card, seconds):
+    page.goto(
+        f"{app.root}/recording/{file_digest(card / 'walk.wav')}?token={app.token}#t={seconds}"
+    )
+    expect(page.locator("#position")).not_to_contain_text("0:00 /")
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def test_a_timeline_wipes_no_label_that_was_given_elsewhere(page, start, begun, card):
+    app = start()
+    open_walk(page, app, card, 52)
+    with soundscene.open_project(card.parent / "project") as elsewhere:
+        elsewhere.label(card / "walk.wav", 55, 60, "hail")
+        page.keyboard.press("s")
+        expect(page.locator("#done")).to_contain_text("changed elsewhere")
+        expect(page.locator("#list")).to_contain_text("hail")
+        page.locator("#list > *", has_text="hail").click()
+        page.keyboard.type("lsleet\n")
+        expect(page.locator("#done")).to_contain_text("is now sleet")
+        elsewhere.label(card / "walk.wav", 57, 60, "snow")
+        page.keyboard.press("z")
+        expect(page.locator("#done")).to_contain_text("changed elsewhere")
+    assert [row["label"] for row in app.rows()[6:]] == ["sleet", "snow"]
+
+
+def test_a_timelines_undo_brings_back_verdicts_and_skips(page, start, begun, card):
+    with soundscene.open_project(card.parent / "project") as project:
+        project.label(card / "walk.wav", 0, 10, "rain", spot_check=True)
+        project.skip(card / "walk.wav", 50, 60)
+    before = (app := start()).rows()
+    for seconds, keys, said in (5, "x", "Back to what"), (52, "lhail\n", "is now hail"):
+        open_walk(page, app, card, seconds)
+        page.keyboard.type(keys)
+        expect(page.locator("#done")).to_contain_text(said)
+        page.keyboard.press("z")
+        expect(page.locator("#done")).to_have_text("Undone.")
+        page.goto("about:blank")
+    assert app.rows() == before
+
+
+def test_the_report_has_tags_and_plays_each_stretch_at_its_own_volume(page, start, begun, card):
+    with soundscene.open_project(card.parent / "project") as project:
+        project.label(card / "walk.wav", 45, 50, "hail")
+        tag, *_ = project.question_at(card / "rain-0.wav", 0, 4).tags
+    page.goto((app := start()).address.replace("/?", "/report?"))
+    page.locator("#scenes").get_by_role("button", name="rain").click()
+    expect(page.locator(".stretch .besides").first).to_contain_text(tag)
+    page.locator("#scenes").get_by_role("button", name="hail").click()
+    page.locator(".stretch", has_text="checked").locator("button").click()
+    page.wait_for_function("() => document.getElementById('audio').currentTime > 0.1")
+    assert page.evaluate("audio.duration") == 5
+    assert page.evaluate("audio.src").endswith(f"{app.token}&start=45&end=50")

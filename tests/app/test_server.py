@@ -108,3 +108,22 @@ def test_a_port_in_use_is_named_and_no_project_is_begun(cli, card, tmp_path):
         refused = cli("label", card, "--out", tmp_path / "new", "--port", port, status=1)
     assert f"Cannot listen on port {port}" in refused.stderr
     assert not (tmp_path / "new").exists()
+
+
+def test_rows_that_contradict_each_other_are_pointed_out(start, card):
+    with (card.parent / "project" / "labels.csv").open("a") as table:
+        table.write("walk.wav,0,30,forest,,yes\nwalk.wav,5,6,forest,,yes\nwalk.wav,20,25,rain,,yes")
+    reply = ask(start(), "/api/progress", body={"mode": "spot"})[1]
+    [notice] = json.loads(reply)["progress"]["notices"]
+    assert "forest from 0 s to 30 s" in notice
+    assert "rain from 20 s to 25 s" in notice
+
+
+def test_an_old_copy_of_the_table_is_brought_up_to_date_when_the_app_stops(start, card):
+    old = (table := card.parent / "project" / "labels.csv").read_bytes()
+    app, stretch = start(), {"digest": file_digest(card / "walk.wav"), "start": 0, "end": 10}
+    ask(app, "/api/answer", body={"stretches": [stretch], "scene": "forest"})
+    table.write_bytes(old)
+    app.process.send_signal(signal.SIGINT)
+    app.process.wait(30)
+    assert [row["label"] for row in app.rows()] == ["forest"]

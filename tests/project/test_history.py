@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from soundscene import DatasetError, SoundsceneError
+from soundscene import DatasetError, SoundsceneError, load_dataset
 from soundscene.project import history
 
 
@@ -123,3 +123,50 @@ def test_two_programs_answer_at_once(project, card):
         program.stdin.close()
     assert [program.wait(60) for program in programs] == [0, 0]
     assert said(project) == [("walk.wav", at, str(at % 2)) for at in range(60)]
+
+
+def test_a_copied_row_is_of_the_file_that_was_typed_in_it(project, card):
+    project.label(card / "forest-0.wav", 0, 4, "forest")
+    header, row = rows_of(project)
+    copy = [row[0].replace("forest-0", "rain-1"), "1", "3", "rain", *row[4:]]
+    row[1:3] = "3", "4"
+    save_as_spreadsheet(project, [header, row, copy])
+    with pytest.raises(DatasetError, match=r"row 3: .*rain-1.wav has the digest of .*forest-0.wav"):
+        load_dataset(project.folder)
+    assert said(project) == [("forest-0.wav", 3, "forest"), ("rain-1.wav", 1, "rain")]
+    assert [clip.name for clip in load_dataset(project.folder).clips] == [row[0], copy[0]]
+
+
+def test_labels_follow_recordings_whose_names_were_swapped(project, reopen, card):
+    project.label(one := card / "forest-0.wav", 0, 4, "forest")
+    project.label(other := card / "rain-0.wav", 0, 4, "rain")
+    spare = one.rename(card / "spare")
+    other.rename(one)
+    spare.rename(other)
+    assert said(reopen()) == [("forest-0.wav", 0, "rain"), ("rain-0.wav", 0, "forest")]
+
+
+def test_a_note_outlasts_changes_that_did_not_know_of_it(project, card):
+    project.label(card / "forest-0.wav", 0, 4, "forest")
+    header, row = rows_of(project)
+    project.rename("forest", "wood")
+    save_as_spreadsheet(project, [[*header, "notes"], [*row, "owls"]])
+    assert [(m.label, dict(m.notes)) for m in project.answers.marks()] == [
+        ("wood", {"notes": "owls"})
+    ]
+    project.undo()
+    assert rows_of(project)[1][3::5] == ["forest", "owls"]
+
+
+def test_an_answer_with_a_decomposed_accent_is_undone_after_reopening(project, reopen, card):
+    project.label(card / "forest-0.wav", 0, 4, "cafe\u0301")
+    reopen().undo()
+    assert said(project) == []
+
+
+def test_rows_of_files_that_are_not_known_do_not_overrule_each_other(project):
+    rows = [[f"{name}.wav", "0", "4", name, "", "yes"] for name in ("pond", "lake")]
+    save_as_spreadsheet(project, [*rows_of(project), *rows])
+    project.remove("pond")
+    project.undo()
+    assert said(project) == [("lake.wav", 0, "lake"), ("pond.wav", 0, "pond")]

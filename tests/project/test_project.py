@@ -283,3 +283,38 @@ def test_a_stored_project_of_format_1_opens_whole(reopen, tmp_path):
     assert project.question_at(tmp_path / "audio" / "more-rain.wav", 0, 1).suggestions[0] == "rain"
     assert project.undo().action == "renaming forest to =wood, café"
     assert sorted(project.scenes) == ["forest", "rain"]
+
+
+def test_moving_a_boundary_does_not_bring_back_a_skipped_question(project, card):
+    project.skip(card / "walk.wav", 0, 10)
+    project.correct(card / "walk.wav", [(0, 20)], [])
+    assert [mark.status for mark in project.answers.marks()] == ["unsure"]
+
+
+def test_recordings_are_missed_only_until_their_new_place_is_named(project, reopen, card, caplog):
+    moved = card.rename(card.with_name("disk"))
+    assert reopen().recordings.missing == [str(card)]
+    assert "card is not there" in caplog.text
+    caplog.clear()
+    assert reopen(project.folder, moved).recordings.missing == []
+    assert "is not there" not in caplog.text
+
+
+def test_a_spot_check_is_reported_only_for_the_model_that_it_checked(project, card, model, caplog):
+    answer(project, 7)
+    question = project.random_question()
+    project.label(question.file, question.start, question.end, truth(question), spot_check=True)
+    own = project.save_model(project.folder / "model")
+    for each, check in (own, project.spot_check), (model, None), ("everyday", None):
+        survey = soundscene.write_timelines(each, card / "rain-0.wav", reviewed=project.folder)
+        assert survey.spot_check == check
+    assert caplog.text.count("Left out the spot check") == 2
+
+
+def test_the_projects_scenes_come_before_unlikely_first_guesses(reopen, card):
+    project = reopen(model="everyday")
+    for scene in SCENES:
+        project.label_all([(card / f"{scene}-{n}.wav", 0, 4) for n in range(6)], f"my {scene}")
+    names = project.question_at(card / "rain-0.wav", 0, 4).scores
+    unlikely = [name for name, score in names.items() if score < 0.05]
+    assert sorted(unlikely[:2]) == ["my forest", "my street"]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from soundscene.errors import UsageError
 from soundscene.files import numbered_names
 from soundscene.project import Project, Question
+from soundscene.project.marks import contradiction
 from soundscene.reports.timelines import elapsed
 
 Reply = dict[str, Any]
@@ -33,6 +34,7 @@ class Call(BaseModel):
     digest: str = ""
     cleared: list[Stretch] = []
     marks: list[Stretch] = []
+    undoes: int | None = None  # the revision of an earlier correction
 
 
 class Actions:
@@ -60,6 +62,7 @@ class Actions:
             question = project.random_question() if call.mode == "spot" else project.next_question()
         return {
             "message": message,
+            "mode": call.mode,
             "question": question and self._shown(question, blind=call.mode == "spot"),
             "found": [self._shown(project.question_at(*self._span(each))) for each in call.found],
             **self.progress(call),
@@ -126,11 +129,13 @@ class Actions:
     def undo(self, call: Call) -> Reply:
         if not (change := self._project.undo()):
             raise UsageError("There is nothing to undo.")
-        # An answer's stretch is asked again, so that the next key corrects it.
+        # An answer's stretch is asked again, so that the next key corrects it. Only one that was
+        # drawn at random may count in the spot check.
         if len(change.added) == 1 and not change.removed:
             digest, _, start, end = change.added[0][:4]
             if digest in self._project.recordings.paths and isfinite(end):
                 call.current = Stretch(digest=digest, start=start, end=end)
+                call.mode = "spot" if change.added[0].spot_check else "questions"
         return self.next(call, f"Undid {change.action}.")
 
     def save_model(self, call: Call) -> Reply:
@@ -150,12 +155,15 @@ class Actions:
         }
 
     def correct(self, call: Call) -> Reply:
-        self._project.correct(
+        if call.undoes:
+            self._project.undo(call.undoes)
+            return self.marks(call)
+        revision = self._project.correct(
             self._project.recordings.path_of(call.digest),
             [(span.start, span.end) for span in call.cleared],
             [(mark.start, mark.end, mark.label) for mark in call.marks],
         )
-        return self.marks(call)
+        return {**self.marks(call), "revision": revision}
 
     def _one(self, call: Call) -> Stretch:
         if len(call.stretches) != 1:
@@ -201,5 +209,12 @@ class Actions:
             notices.append(
                 f"{idle} of the rows in labels.csv do not count: each needs yes under reviewed, "
                 "and a file that is in the project."
+            )
+        if clash := contradiction(marks):
+            one, other = (
+                f"{m.label or 'no scene'} from {m.start:g} s to {m.end:g} s" for m in clash
+            )
+            notices.append(
+                f"labels.csv says of {clash[0].file} both {one} and {other}. Correct or delete one."
             )
         return [*filter(None, [project.failure]), *notices]

@@ -59,6 +59,7 @@ def serve(
         if browser:
             webbrowser.open(address)
         server.run()
+        project.answers.marks()  # Mends a table that a spreadsheet has locked, or saved late.
 
 
 def _guard(app: Flask, port: int, token: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
@@ -14,6 +14,8 @@ from soundscene.datasets.paths import composed
 from soundscene.datasets.table import Table
 from soundscene.errors import AudioError
 from soundscene.files import stamp
+
+Row = tuple[str, str, str | None]  # a name, the path that it leads to, and a digest
 
 
 class Locator:
@@ -39,6 +41,7 @@ class Locator:
                     f"the recording {name} cannot be found.{other} Name it, or its folder, in the "
                     "same command, or delete its rows.",
                 )
+        _refuse_copied_digests(table, rows, found)
         return [found[row] for row in rows]
 
     def _find(self, name: str, path: str, digest: str) -> str:
@@ -72,6 +75,19 @@ class Locator:
         for file in self._given:
             files[composed(os.path.basename(file))].append(file)
         return files
+
+
+def _refuse_copied_digests(table: Table, rows: list[Row], found: Mapping[Row, str]) -> None:
+    """A row that was copied, and given another file, still has the digest of its original."""
+    originals = {row[2]: row[0] for row, file in found.items() if row[2] and file == row[1]}
+    for (name, path, digest), file in found.items():
+        is_elsewhere = file != path and os.path.isfile(path)
+        if digest and digest in originals and is_elsewhere and not _has_digest(path, digest):
+            raise table.error(
+                rows.index((name, path, digest)),
+                f"{name} has the digest of {originals[digest]}. Empty that cell, or correct "
+                "the name.",
+            )
 
 
 def _place(file: str) -> str:

@@ -59,22 +59,24 @@ class Answers:
                 self._marks = marks
                 self._write_table()
 
-    def change(self, action: str, edit: Callable[[Sequence[Mark]], Sequence[Mark]]) -> None:
+    def change(self, action: str, edit: Callable[[Sequence[Mark]], Sequence[Mark]]) -> int | None:
+        """Returns its revision, or None if it changed nothing."""
         with self._current():
-            self._commit(action, edit(self._marks))
+            return self._commit(action, edit(self._marks))
 
-    def last_change(self) -> Change | None:
+    def last_change(self, revision: int | None = None) -> Change | None:
         """The one that `undo` would take back."""
         with self._current():
             undone = {change.undoes for change in self._changes}
             open_ones = (
                 c for c in self._changes[::-1] if not c.undoes and c.revision not in undone
             )
-            return next(open_ones, None)
+            return next((c for c in open_ones if revision in (None, c.revision)), None)
 
-    def undo(self) -> Change | None:
+    def undo(self, revision: int | None = None) -> Change | None:
+        """The last change, or the one with this revision."""
         with self._current():
-            if last := self.last_change():
+            if last := self.last_change(revision):
                 marks = _exchanged(self._marks, last.added, last.removed)
                 self._commit(f"Undo: {last.action}", list(map(self._locate, marks)), last.revision)
             return last
@@ -99,19 +101,33 @@ class Answers:
             for line in self._history.read_bytes().splitlines():
                 with suppress(ValueError):  # A kill may have cut it short.
                     self._changes.append(Change.model_validate_json(line))
-        marks, revision = read_marks(self._table) if self._table.exists() else ([], -1)
-        marks = list(map(self._locate, marks))
+        rows, revision = read_marks(self._table) if self._table.exists() else ([], -1)
+        marks = self._as_meant(rows)
+        was_copied = any(
+            row.digest not in ("", m.digest) for row, m in zip(rows, marks, strict=True)
+        )
         for change in self._changes:
             if revision is not None and change.revision > revision:
                 marks = _exchanged(marks, change.removed, change.added)
         self._marks = tuple(map(self._locate, marks))
-        if revision is not None and revision < self._revision:
+        if was_copied or (revision is not None and revision < self._revision):
             self._write_table()
 
-    def _commit(self, action: str, marks: Sequence[Mark], undoes: int | None = None) -> None:
+    def _as_meant(self, rows: Sequence[Mark]) -> list[Mark]:
+        """A row that was copied, and given another file, still has the digest of its original."""
+        written, marks = {(row.digest, row.file) for row in rows}, []
+        for row in rows:
+            mark = self._locate(row)
+            if mark.file != row.file and (mark.digest, mark.file) in written:
+                named = self._locate(row._replace(digest=""))
+                mark = named if named.digest else mark
+            marks.append(mark)
+        return marks
+
+    def _commit(self, action: str, marks: Sequence[Mark], undoes: int | None = None) -> int | None:
         before, after = Counter(self._marks), Counter(marks)
         if before == after and not undoes:
-            return
+            return None
         change = Change(
             revision=self._revision + 1,
             action=action,
@@ -126,6 +142,7 @@ class Answers:
         self._changes.append(change)
         self._marks = tuple(marks)
         self._write_table()
+        return change.revision
 
     def _write_table(self) -> None:
         try:
@@ -142,7 +159,9 @@ def _exchanged(marks: Sequence[Mark], removed: Sequence[Mark], added: Sequence[M
     """A change, made to rows that may have been edited since. Those edits stand."""
     gone = {mark.identity for mark in removed}
     kept = [mark for mark in marks if mark.identity not in gone]
-    new, digests = list(added), {mark.digest for mark in added}
+    notes = {mark.stretch: mark.notes for mark in marks if mark.identity in gone}
+    new = [mark._replace(notes=notes.get(mark.stretch, mark.notes)) for mark in added]
+    digests = {mark.digest for mark in added}
     for mark in (mark for mark in kept if mark.reviewed and mark.digest in digests):
         new = without(new, mark)
     return kept + new

@@ -1,6 +1,7 @@
 """What a person has said of spans of time, and how a later word overrules an earlier one."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -30,11 +31,15 @@ class Mark(NamedTuple):
     @property
     def identity(self) -> tuple[object, ...]:
         """What a spreadsheet leaves as it is, unless someone edits the row."""
-        return self.digest, self.start, self.end, self.label, self.reviewed, self.spot_check
+        return *self.stretch, self.label, self.reviewed, self.spot_check
+
+    @property
+    def stretch(self) -> tuple[str, float, float]:
+        return self.digest or self.file, self.start, self.end
 
     def overlaps(self, other: "Mark") -> bool:
         shared = min(self.end, other.end) - max(self.start, other.start)
-        return self.digest == other.digest and shared > TOUCH_SECONDS
+        return shared > TOUCH_SECONDS and self.stretch[0] == other.stretch[0]
 
 
 def without(marks: Iterable[Mark], span: Mark) -> list[Mark]:
@@ -61,8 +66,19 @@ def with_mark(marks: Sequence[Mark], new: Mark) -> list[Mark]:
     return [*without(marks, new), *sorted(pieces, key=lambda piece: piece.start)]
 
 
+def contradiction(marks: Iterable[Mark]) -> tuple[Mark, Mark] | None:
+    """Two rows that give the same time different labels, as only an edit by hand can."""
+    running: list[Mark] = []
+    for mark in sorted(m for m in marks if m.reviewed and m.digest and m.status != "unsure"):
+        running = [other for other in running if other.overlaps(mark)]
+        if other := next((other for other in running if other.label != mark.label), None):
+            return other, mark
+        running.append(mark)
+    return None
+
+
 def checked_name(scene: str) -> str:
-    name = " ".join(scene.split()) if isinstance(scene, str) else ""
+    name = " ".join(unicodedata.normalize("NFC", scene).split()) if isinstance(scene, str) else ""
     if not label_key(name) or len(name) > LONGEST_NAME or name[0] in "[{" or "\0" in name:
         raise UsageError(
             f"{scene!r:.100} cannot name a scene. Give a word or a few, of up to {LONGEST_NAME} "

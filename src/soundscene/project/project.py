@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -91,19 +91,17 @@ class Project:
         self._remembered: set[str] = set()
         self._lock, self._rng = threading.RLock(), np.random.default_rng()
         self._relocate()
-        for path in self.recordings.missing:
-            log.warning("%s is not there. Its labels still count; name its new place.", path)
 
     def embed(self, *, wait: bool) -> None:
         embedder = self.embedder
         if wait or not embedder.left:
             with progress("Embedding", embedder.left, shown=embedder.left > 0) as advance:
-                embedder.run(self._relocate, advance)
+                self._embed(advance)
             return
 
         def work() -> None:
             try:
-                embedder.run(self._relocate)
+                self._embed(lambda: None)
             except SoundsceneError as error:
                 log.warning("%s", error)
                 self.failure = str(error)
@@ -187,10 +185,13 @@ class Project:
         file: PathLike,
         cleared: Iterable[tuple[float, float]],
         labelled: Iterable[tuple[float, float, str | None]],
-    ) -> None:
-        """One edit of a timeline. A label of None says that the span has no scene."""
+    ) -> int | None:
+        """One edit of a timeline. A label of None says that the span has no scene.
+
+        Returns the revision by which `undo` finds it, or None if it changed nothing.
+        """
         marks = [self._said((file, start, end), scene, "silent") for start, end, scene in labelled]
-        self._mark(marks, [self._span(file, *span, shortest=0) for span in cleared])
+        return self._mark(marks, [self._span(file, *span, shortest=0) for span in cleared])
 
     def rename(self, scene: str, name: str) -> str:
         """If `name` is another scene's, the two are merged. Returns it as it is spelled now."""
@@ -215,9 +216,9 @@ class Project:
             "restarting the spot check", lambda now: [m._replace(spot_check="") for m in now]
         )
 
-    def undo(self) -> Change | None:
-        """Take back the last action, even one from before the project was opened."""
-        return self.answers.undo()
+    def undo(self, revision: int | None = None) -> Change | None:
+        """Take back the last action, or that of `revision`, even after the project was reopened."""
+        return self.answers.undo(revision)
 
     @property
     def scenes(self) -> list[str]:
@@ -287,19 +288,26 @@ class Project:
             return own
         return translation([scene], self.guesser.classes)[scene]
 
-    def _mark(self, marks: Sequence[Mark], cleared: Sequence[Mark] = ()) -> None:
+    def _mark(self, marks: Sequence[Mark], cleared: Sequence[Mark] = ()) -> int | None:
         def edit(now: Sequence[Mark]) -> Sequence[Mark]:
             gaps = list(cleared)
             for mark in marks:
                 gaps, now = without(gaps, mark), with_mark(now, mark)
-            for gap in gaps:
-                now = without(now, gap)
+            for gap in gaps:  # A timeline does not show what was skipped.
+                now = [p for m in now for p in ([m] if m.status == "unsure" else without([m], gap))]
             return now
 
         names = " and ".join(dict.fromkeys(mark.label or mark.status for mark in marks))
         what = "a stretch" if len(marks) == 1 else f"{len(marks)} stretches"
-        self.answers.change(f"marking {what} as {names}" if marks else "clearing a label", edit)
         self._remember(marks)
+        return self.answers.change(
+            f"marking {what} as {names}" if marks else "clearing a label", edit
+        )
+
+    def _embed(self, advance: Callable[[], None]) -> None:
+        self.embedder.run(self._relocate, advance)
+        for path in self.recordings.missing:
+            log.warning("%s is not there. Its labels still count; name its new place.", path)
 
     def _relocate(self) -> None:
         self.answers.relocate()

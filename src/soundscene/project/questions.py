@@ -12,6 +12,7 @@ from soundscene.model import Model
 from soundscene.project.learner import Learner
 
 ANSWERS_THAT_EQUAL_A_MODEL = 10  # Its first guesses then have half the say.
+LIKELY_GUESS = 0.05  # A lesser one must not take a number key from the project's own scenes.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,11 @@ def likely_names(
         span = float(learner.corpus.start[window]), float(learner.corpus.end[window])
         for name, score in _guesses(guesser, file, *span).items():
             scores[names[name]] = scores.get(names[name], 0.0) + share * score
-    return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
+
+    def rank(name: str) -> tuple[bool, float]:
+        return name not in scenes and scores[name] < LIKELY_GUESS, -scores[name]
+
+    return {name: scores[name] for name in sorted(scores, key=rank)}
 
 
 def _guesses(model: Model, file: str, start: float, end: float) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from soundscene.timeline.names import public_names, public_path
 class Recordings:
     """A recording is known by its digest, so it keeps its labels under any name."""
 
-    def __init__(self, folder: Path, audio: Sequence[str], known: Iterable[KnownFile]) -> None:
+    def __init__(self, folder: Path, audio: Sequence[str], known: Sequence[KnownFile]) -> None:
         self._folder = folder
-        self.missing = [path for path in audio if not os.path.exists(path)]
+        self._gone = {
+            path: _held(path, folder, known) for path in audio if not os.path.exists(path)
+        }
         found = find_audio(filter(os.path.exists, audio)).files
         self.files = list(dict.fromkeys(map(str, found)))
         self.errors: dict[str, str] = {}  # by path
@@ -35,6 +37,12 @@ class Recordings:
         for path in self.files:
             if digest := digests.get(self._described(path)):
                 self.digests[path] = digest
+
+    @property
+    def missing(self) -> list[str]:
+        """The files and folders that are gone, unless all that they held is found elsewhere."""
+        found = self.paths.keys()
+        return [path for path, held in self._gone.items() if not held or held - found]
 
     def identify(self, path: str) -> KnownFile:
         before = self._described(path)
@@ -100,3 +108,9 @@ class Recordings:
         except OSError:
             return way, -1, -1
         return way, status.st_size, status.st_mtime_ns
+
+
+def _held(path: str, folder: Path, known: Sequence[KnownFile]) -> set[str]:
+    """The digests of the recordings that were at or below `path`."""
+    ways = ((os.path.normpath(os.path.join(folder, os.fsdecode(f.path))), f.digest) for f in known)
+    return {digest for way, digest in ways if (way + os.sep).startswith(path + os.sep)}

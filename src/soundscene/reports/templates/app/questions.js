@@ -102,7 +102,7 @@ async function enter(next) {
 // Back to the stretch that was answered, so that the next key corrects it.
 async function undo() {
   const reply = await call("undo", context());
-  if (mode === "found") [mode, found] = ["questions", []];
+  [mode, found] = [reply.mode === "spot" ? "spot" : "questions", []];
   show(reply, { quietly: true });
 }
 

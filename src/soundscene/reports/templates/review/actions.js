@@ -155,6 +155,7 @@ for (const [names, by] of [[[".", "shift+arrowright"], 1], [[",", "shift+arrowle
 
 // The same recording may be open in another tab.
 const reload = () => act(async () => (await corrections.load(), refresh($("done").textContent)));
+corrections.onOutdated = () => refresh("");
 addEventListener("storage", ({ key: changed }) => changed === corrections.store.key && reload());
 document.addEventListener("visibilitychange", () => document.hidden || reload());
 new ResizeObserver(() => viewer.redraw()).observe($("view"));

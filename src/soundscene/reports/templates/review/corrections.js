@@ -4,6 +4,7 @@
 const SHORTEST_SECONDS = 1;
 const range = ({ start, end }) => ({ start, end });
 const spanOf = ({ start, end, label, reviewed }) => ({ start, end, label, reviewed });
+const touching = (spans, ranges) => spans.filter((span) => ranges.some(({ start, end }) => span.start < end && start < span.end));
 
 class Corrections {
   #spans = [];
@@ -48,18 +49,30 @@ class Corrections {
   // Every edit: whatever was said of the time of `rows` gives way to `spans`.
   async replace(rows, spans) {
     const ranges = rows.map(range);
-    const touched = (span) => ranges.some(({ start, end }) => span.start < end && start < span.end);
-    const before = this.#spans.filter(touched);
+    await this.#check(ranges, this.#spans, "Nothing was saved: look at it again first.");
+    const before = touching(this.#spans, ranges);
     this.#layOut(await this.store.write(ranges, spans.map(spanOf)));
-    this.#earlier.push({ ranges: [...ranges, ...before.map(range)], spans: before });
+    this.#earlier.push({ ranges: [...ranges, ...before.map(range)], spans: before, after: this.#spans, revision: this.store.revision });
   }
 
   // Returns the time at which the edit was made.
   async undo() {
-    const { ranges, spans } = this.#earlier.at(-1);
-    this.#layOut(await this.store.write(ranges, spans));
+    const { ranges, spans, after, revision } = this.#earlier.at(-1);
+    await this.#check(ranges, after, "Your edit of it can no longer be undone.");
+    this.#layOut(await this.store.write(ranges, spans, revision));
     this.#earlier.pop();
     return ranges[0].start;
+  }
+
+  // An edit must not wipe what another tab, or a spreadsheet, has said since.
+  async #check(ranges, expected, outcome) {
+    const said = (spans) => JSON.stringify(touching(spans, ranges).filter((span) => span.reviewed).map(spanOf));
+    const now = await this.store.load();
+    if (said(now) === said(expected)) return;
+    this.#earlier = this.#earlier.filter((edit) => !touching(edit.ranges, ranges).length);
+    this.#layOut(now);
+    this.onOutdated();
+    throw new Refusal(`That stretch was changed elsewhere. ${outcome}`);
   }
 
   #layOut(spans) {

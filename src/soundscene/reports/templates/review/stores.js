@@ -57,8 +57,10 @@ class ProjectStore {
     return this.#joined(await call("marks", { digest: data.digest }), await this.#drafts.load());
   }
 
-  async write(ranges, spans) {
-    const reply = await call("correct", { digest: data.digest, cleared: ranges, marks: spans.filter((s) => s.reviewed) });
+  // To undo a write, name its `revision` too: the project keeps more of an answer than its span.
+  async write(ranges, spans, undoes) {
+    const reply = await call("correct", { digest: data.digest, cleared: ranges, marks: spans.filter((s) => s.reviewed), undoes });
+    this.revision = reply.revision;
     return this.#joined(reply, await this.#drafts.write(ranges, spans.filter((s) => !s.reviewed)));
   }
 
