@@ -103,7 +103,7 @@ def test_a_project_is_a_dataset_and_gives_its_spot_check(write):
     write("project/project.json", "{}")
     assert found("project") == [(WALK, "Park"), (WALK, "bus")]
     copy = shutil.copy(WALK, "copy.wav")
-    spans, spot_check = read_corrections("project", [OTHER, copy], ["park"])
+    spans, spot_check, _ = read_corrections("project", [OTHER, copy], ["park"])
     assert spans == {copy: [(0, 1, "park"), (1, 2, "bus"), (2, 3, None)]}
     assert spot_check == (1, 2)
 

@@ -182,6 +182,14 @@ def test_no_two_scenes_share_their_letters():
 
 
 @pytest.fixture
+def model(model):
+    """Nothing is unfamiliar to it. The made-up sounds lie near the limit."""
+    return model.changed(
+        calibration=model.spec.calibration.model_copy(update={"unfamiliar_above": 9})
+    )
+
+
+@pytest.fixture
 def card(tmp_path, monkeypatch):
     monkeypatch.setenv("LOGNAME", "alice")
     card = tmp_path / "alice" / "card"
@@ -240,6 +248,37 @@ def test_far_recordings_play_until_the_hidden_folder_is_left_out(page, model, ca
     page.reload()
     page.locator("#calendar [data-hour]").first.click()
     expect(page.locator("#no-sound")).to_contain_text("not with this report")
+
+
+LISTEN = """
+const connect = AudioNode.prototype.connect;
+AudioNode.prototype.connect = function (next) {
+  window.ear ??= new AnalyserNode(this.context);
+  if (next instanceof AudioDestinationNode) connect.call(this, ear);
+  return connect.call(this, next);
+};
+window.heardDb = () => {
+  const samples = new Float32Array(ear.fftSize);
+  ear.getFloatTimeDomainData(samples);
+  return 10 * Math.log10(samples.reduce((sum, x) => sum + x * x, 0) / samples.length);
+};
+"""
+
+
+def test_quiet_sound_is_turned_up_once_its_folder_is_chosen(page, model, card, tmp_path):
+    quiet = 1e-3 * np.random.default_rng(0).standard_normal((1, 20 * SAMPLE_RATE), np.float32)
+    write_wav(card / "north" / "20240528_060000.wav", quiet, SAMPLE_RATE)
+    page.add_init_script(LISTEN)
+    report(page, model, card, card.parent / "out")
+    north(page, "calendar").locator("[data-hour]").click()
+    expect(page.locator("#chooser")).to_contain_text("This is quiet")
+    page.set_input_files("#folder", card / ODD)
+    expect(page.locator("#no-sound")).to_contain_text("not in the folder that you chose")
+    with page.expect_file_chooser() as chooser:
+        page.click("#choose")
+    chooser.value.set_files(card)
+    page.wait_for_function("() => Math.abs(heardDb() + 24) < 1")
+    expect(page.locator("#chooser")).to_be_hidden()
 
 
 def test_without_sound_an_hour_is_only_listed(page, model, card, tmp_path):

@@ -41,6 +41,7 @@ def sites(files):
         {f"a/2024/05/28/{AT_SIX}": "a", f"a/2024/05/29/{NEXT_DAY}": "a", f"b/Data/{LATER}": "b"},
         {f"2024-05-28/a/{AT_SIX}": "a", f"2024-05-29/a/{NEXT_DAY}": "a", f"x/b/{LATER}": "x/b"},
         {AT_SIX: "survey", f"more/{LATER}": "survey"},
+        {f"ZOOM000{n}/ZOOM000{n}_LR.WAV": "survey" for n in (1, 2, 3)},
         {AT_SIX: "survey", f"other/{AT_SIX}": "other"},
         # One records while the other sleeps.
         {f"N1_{AT_SIX}": "N1", f"S2_{LATER}": "S2", f"N1_{NEXT_DAY}": "N1"},

@@ -149,3 +149,9 @@ def test_a_later_span_wins_and_one_past_the_end_is_nothing():
         (6, 20, "park"),
         (20, 30, None),
     ]
+
+
+def test_a_scene_typed_as_silence_is_shown_is_counted_with_it():
+    survey, parts = Survey(), [(0, 3, "(silent)", 1, "ok", 0), (3, 4, None, None, "silent", 0)]
+    survey.add(Timeline("a.wav", tuple(Segment(*part) for part in parts), 8000))
+    assert [(row.scene, row.seconds) for row in survey.figures("scene")] == [("(silent)", 4)]

@@ -11,6 +11,7 @@ from xxhash import xxh3_128_hexdigest
 import soundscene
 from soundscene import Model, UsageError, write_timelines
 from soundscene.audio import file_digest, write_wav
+from soundscene.workflows import timeline_folder
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 NORTH, SOUTH = "card/north/20240330_235957.wav", "card/south/20240330_235957.wav"
@@ -26,6 +27,14 @@ def _card(tmp_path, monkeypatch):
     Path("mine.csv").write_text(
         "file,start,end,label,reviewed,digest,spot_check\n"
         f"{Path(NORTH).name},0,2,harbour,yes,{file_digest(NORTH)},wrong\n"
+    )
+
+
+@pytest.fixture
+def model(model):
+    """Nothing is unfamiliar to it. The made-up sounds lie near the limit."""
+    return model.changed(
+        calibration=model.spec.calibration.model_copy(update={"unfamiliar_above": 9})
     )
 
 
@@ -49,7 +58,8 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def test_the_command_gives_figures_with_corrections_and_each_sites_scale(cli, model_folder):
+def test_the_command_gives_figures_with_corrections_and_each_sites_scale(cli, model):
+    model_folder = model.save("model").folder
     scales = "--full-scale-db", "north=110", "--full-scale-db", "100"
     said = cli("timeline", model_folder, "card", "--out", "out", "--reviewed", "mine.csv", *scales)
     expected = [
@@ -201,3 +211,21 @@ def test_tags_are_those_of_predict_in_every_format(pretrained):
         assert soundscene.load_dataset("card").classes == (timeline[0].label,)
     [tag] = write_timelines(pretrained, NORTH, "out/", tags=1).timelines[0][0].tags
     assert f"<dd>{tag}</dd>" in Path("out/index.html").read_text()
+
+
+def test_a_survey_that_was_moved_is_corrected_without_the_model(model, stop_scoring, monkeypatch):
+    write_timelines(model, "card", "out", format="csv", sound=False)
+    Path("there").mkdir()
+    Path("card").rename("there/card")
+    monkeypatch.setenv("SOUNDSCENE_CACHE", str(Path("empty").absolute()))
+    stop_scoring()
+    write_timelines(model, "there/card", "out", format="csv", sound=False, reviewed="mine.csv")
+    north, south = (rows(f"out/{file[5:-4]}.csv")[0] for file in SOUNDS)
+    assert (north["label"], south["file"]) == ("harbour", f"../../there/{SOUTH}")
+
+
+def test_another_recorders_file_of_the_same_name_and_stamp_is_not_finished(model, monkeypatch):
+    monkeypatch.setattr(timeline_folder, "stamp", lambda _: [1, 2, 3])
+    write_timelines(model, "card/north", "out", format="csv")
+    with pytest.raises(UsageError, match="before its recording changed"):
+        write_timelines(model, "card/south", "out", format="csv")

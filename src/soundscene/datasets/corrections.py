@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.datasets.clip_table import read_clip_table
-from soundscene.datasets.finding import review_tables
+from soundscene.datasets.finding import is_project, review_tables
 from soundscene.datasets.labels import respellings, translation
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.reviews import Review, refuse_contradictions
@@ -27,6 +27,7 @@ Reviewed = PathLike | Sequence[PathLike]
 class Corrections(NamedTuple):
     spans: Mapping[str, list[Span]]  # for each recording that has any
     spot_check: SpotCheck | None
+    drawn_in_project: set[str]  # the recordings whose verdicts are on a labelling project's model
 
 
 def read_corrections(
@@ -36,6 +37,7 @@ def read_corrections(
     locator = Locator(lambda: files, prefer_given=True)
     reviews: dict[str, list[Review]] = defaultdict(list)
     verdicts: dict[object, bool] = {}
+    drawn: set[str] = set()
     for table in (table for source in sources_of(reviewed) for table in _tables(Path(source))):
         listing = read_clip_table(table, locator)
         if not listing.is_review:
@@ -44,6 +46,7 @@ def read_corrections(
                 "a person has checked."
             )
         verdicts |= {(c.path, c.start, c.end): right for c, right in listing.verdicts}
+        drawn |= {clip.path for clip, _ in listing.verdicts if is_project(table.parent)}
         for clip in listing.clips:
             reviews[os.path.realpath(clip.path)].append((str(table), clip))
 
@@ -60,9 +63,8 @@ def read_corrections(
     _report_others([reviews[path][0] for path in reviews.keys() - map(os.path.realpath, spans)])
     if not reviews:
         log.warning("No row is marked as reviewed, so there are no corrections to apply.")
-    return Corrections(
-        spans, SpotCheck(sum(verdicts.values()), len(verdicts)) if verdicts else None
-    )
+    spot_check = SpotCheck(sum(verdicts.values()), len(verdicts)) if verdicts else None
+    return Corrections(spans, spot_check, drawn)
 
 
 def _tables(source: Path) -> list[Path]:

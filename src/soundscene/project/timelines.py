@@ -92,7 +92,7 @@ def _timeline(
     )
     if len(learner.classes) > 1:
         classes, (scores, strange) = learner.classes, learner.scores(windows)
-    has_tags = detail and layout.tag_names
+    has_tags = bool(layout.tag_names)
     tags = (
         store.vectors(windows)[:, layout.part_of == TAGS] ** 4
         if has_tags

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from soundscene.datasets import SpotCheck
 from soundscene.reports.figures import figures_csv
 from soundscene.reports.links import SoundLink, without_paths
+from soundscene.reports.media import listening_gain
 from soundscene.reports.pages import colours_of, render
 from soundscene.reports.survey_charts import (
     HOURS,
@@ -43,6 +44,7 @@ def survey_page(
 
     `spot_check` is by default the survey's, and `title` the name of the recordings' folder.
     With `saves_corrections`, a button gathers what the browser keeps for the offline pages.
+    With the app's `tabs`, a sound's URL takes a `start` and an `end`.
     """
     files = [str(timeline.file) for timeline in survey.timelines]
     folder, shown = public_names(files)
@@ -71,6 +73,7 @@ def survey_page(
         "files": _files(survey, names, pages, sounds),
         "stretches": _stretches(pieces, files, scenes),
         "figures": figures_csv(survey),
+        "api": bool(tabs),
     }
     return render(
         "survey.html",
@@ -146,6 +149,7 @@ def _stretches(
             equivalent_db(piece.levels),
             int(piece.segment.reviewed),
             tags_text(piece.segment.tags),
+            round(listening_gain(piece.segment.level_db or 0)),
         ]
         for piece in pieces
     ]

@@ -25,6 +25,8 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, segment: Segment) -> "Scene":
+        if segment.label in ("(silent)", "(unfamiliar)"):  # typed as the pages show them
+            return cls(None, segment.label.strip("()"))
         return cls(segment.label if segment.status == "ok" else None, segment.status)
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ MOST_PREFIXES = 8  # More than this, with one file each, are a counter.
 # Folders into which one recorder sorts its files.
 _NO_SITE = re.compile(
     r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d([-_T ]\d[\d_.-]*)?)?)?|\d\d[-_.]\d\d[-_.]\d\d(\d\d)?"
-    r"|\d\d[01]\d[0-3]\d|(day|week|night|folder)[-_ ]?\d+|data\d?|audio|wavs?",
+    r"|\d\d[01]\d[0-3]\d|(day|week|night|folder|zoom)[-_ ]?\d+|data\d?|audio|wavs?",
     re.IGNORECASE,
 )
 _DATE_PARTS = re.compile(r"(?<![^/])((?:19|20)\d\d)/([01]\d)(?:/([0-3]\d))?(?![^/])")

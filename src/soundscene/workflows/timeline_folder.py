@@ -34,7 +34,8 @@ class ResultRecord(BaseModel):
     audio_stamp: list[int]
     audio_digest: str
     result_digest: str
-    # Version 0.1 wrote neither of these.
+    # Version 0.1 wrote none of these.
+    audio_place: str = ""  # a digest of the path: two recorders' files may have the same stamp
     timeline: StoredTimeline | None = None
     presentation: str = ""  # a digest of all else that shaped the result, such as corrections
 
@@ -59,7 +60,7 @@ class ResultFolder:
         for file, (site, start) in plan.files.items():
             # Where files follow one another from a given start, each depends on those before it.
             clock = f"{plan.given!r} {before[site]}" if plan.given else repr(start)
-            self._settings[file] = _digest(scoring, clock, os.path.abspath(file))
+            self._settings[file] = _digest(scoring, clock)
             before[site] = _digest(before[site], self._stamps[file][:1], file)
             self._inspect(file, overwrite)
         with writing(folder):
@@ -86,6 +87,7 @@ class ResultFolder:
         record = ResultRecord(
             settings=self._settings[file],
             audio_stamp=before,
+            audio_place=_place(file),
             audio_digest=str(timeline.digest) if stamp(file) == before else "",
             result_digest=xxh3_128_hexdigest(content),
             timeline=StoredTimeline.of(timeline),
@@ -153,9 +155,13 @@ class ResultFolder:
     def _change(self, file: str, record: ResultRecord) -> str | None:
         # What version 0.1 made has no levels, and is made again whatever its settings were.
         if record.timeline and record.settings != self._settings[file]:
-            return "with another model or other settings, or from another path"
+            return "with another model or other settings"
+        is_untouched = (record.audio_stamp, record.audio_place) == (
+            self._stamps[file],
+            _place(file),
+        )
         with suppress(AudioError):
-            if record.audio_stamp == self._stamps[file] or record.audio_digest == file_digest(file):
+            if is_untouched or record.audio_digest == file_digest(file):
                 return None
         return "before its recording changed"
 
@@ -172,6 +178,10 @@ class ResultFolder:
 
 def _digest(*parts: object) -> str:
     return xxh3_128_hexdigest(ascii(parts).encode())
+
+
+def _place(file: str) -> str:
+    return _digest(os.path.abspath(file))
 
 
 def _write(path: Path, content: bytes) -> None:

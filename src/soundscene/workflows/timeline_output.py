@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from soundscene.audio import Channel
-from soundscene.datasets import remember_recording
+from soundscene.audio import Channel, file_digest
 from soundscene.datasets.corrections import Reviewed
 from soundscene.errors import SoundsceneError, UsageError, suggestion
 from soundscene.files import PathLike, growing_file, new_file, numbered_names, stamp
@@ -100,7 +99,17 @@ def _is_folder(out: PathLike, for_many: bool) -> bool:
 
 
 def _new_survey(plan: TimelinePlan) -> Survey:
-    return Survey(spot_check=plan.corrections.spot_check if plan.corrections else None)
+    """With the spot check, unless that was of another model."""
+    if not plan.corrections:
+        return Survey()
+    for file in plan.corrections.drawn_in_project:
+        # A model that a project saved has heard the whole of each of its recordings.
+        if (0, None) not in plan.scoring.model.provenance.trained.spans.get(
+            file_digest(file)[:16], ()
+        ):
+            log.warning("Left out the spot check: it was of the project's model, not of this one.")
+            return Survey()
+    return Survey(spot_check=plan.corrections.spot_check)
 
 
 def _write_growing(renderer: Renderer, path: Path | None, overwrite: bool) -> Survey:
@@ -153,10 +162,10 @@ def _write_folder(renderer: Renderer, path: Path, overwrite: bool) -> Survey:
     for scored in _followed(plan, plan.scored(detail=is_page, known=folder.known)):
         timeline, file = plan.finished(scored), str(scored.file)
         if not timeline.error:
-            remember_recording(file, timeline.digest)
             link = renderer.sound and sound_link(file, folder.results[file], path)
             reviews = [segment[:3] for segment in timeline if segment.reviewed]
-            stored = folder.store(scored, (reviews, timeline.full_scale_db, link), render)
+            name = renderer.named(timeline, folder.results[file]).file
+            stored = folder.store(scored, (reviews, timeline.full_scale_db, link, name), render)
             timeline = stored if stored.error else timeline
         survey.add(timeline)
     if not renderer.sound:

@@ -3,11 +3,11 @@
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 
-const stretches = data.stretches.map(([number, scene, start, seconds, wall, laeq, reviewed, tags]) => {
+const stretches = data.stretches.map(([number, scene, start, seconds, wall, laeq, reviewed, tags, gain]) => {
   const file = data.files[number];
   // The site's wall clock, read as UTC so that the browser's zone plays no part.
   const time = wall === null ? null : new Date(1000 * wall);
-  const stretch = { file, site: file.site, scene, start, seconds, time, laeq, reviewed, tags };
+  const stretch = { file, site: file.site, scene, start, seconds, time, laeq, reviewed, tags, gain };
   (file.stretches ??= []).push(stretch);
   if (!time) return stretch;
   const weekend = Number(time.getUTCDay() % 6 === 0);

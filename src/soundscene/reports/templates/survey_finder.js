@@ -1,7 +1,7 @@
 // The panel that lists some stretches, and plays one.
 
 const LISTED_AT_FIRST = 100;
-const audio = $("audio");
+const QUIET_GAIN = 3;
 let [opener, playing] = [null, null];
 
 function find(from, title, found, first = null) {
@@ -53,45 +53,35 @@ function stop() {
   audio.pause();
   playing?.row.classList.remove("playing");
   playing = null;
-  audio.hidden = $("no-sound").hidden = true;
+  audio.hidden = $("no-sound").hidden = $("chooser").hidden = true;
 }
 
 async function play(stretch, row) {
   stop();
-  const turn = (playing = { row, stretch, end: stretch.start + stretch.seconds });
+  const turn = (playing = { row, stretch, end: Infinity });
   row.classList.add("playing");
-  const url = await soundOf(stretch.file);
+  const [url, start] = await soundOf(stretch);
   if (playing !== turn) return;
-  if (!url) return cannotPlay("The recordings are not with this report.");
+  if (!url) return cannotPlay(amplifier ? "It is not in the folder that you chose, or is there twice." : "The recordings are not with this report.");
   if (audio.getAttribute("src") !== url || audio.error) audio.src = url;
   audio.hidden = false;
-  audio.currentTime = stretch.start;
+  audio.currentTime = start;
+  turn.end = start + stretch.seconds;
+  if (stretch.gain >= QUIET_GAIN && !amplifier) offerFolder("This is quiet. To have it turned up:");
   // A refusal is an interruption by the next click, or a fault that `error` reports.
   audio.play().catch(() => {});
-}
-
-// Where recordings lie far from the report, a script that is left out when sharing says where.
-const folders = new Map();
-
-async function soundOf({ sound, script }) {
-  if (!script) return sound;
-  if (!folders.has(script)) {
-    const tag = Object.assign(element("script", ""), { src: script });
-    const loaded = new Promise((resolve) => {
-      tag.addEventListener("load", () => resolve(globalThis.audioFolder));
-      tag.addEventListener("error", () => resolve(null));
-    });
-    folders.set(script, loaded);
-    document.head.append(tag);
-  }
-  const folder = await folders.get(script);
-  return folder && folder + sound;
 }
 
 function cannotPlay(cause) {
   $("no-sound").textContent = `${playing.stretch.file.name} cannot be played. ${cause}`;
   $("no-sound").hidden = false;
   audio.hidden = true;
+  offerFolder("If you have the recordings:");
+}
+
+function offerFolder(why) {
+  $("chooser-why").textContent = why;
+  $("chooser").hidden = data.api;
 }
 
 audio.addEventListener("error", () => {
@@ -101,6 +91,12 @@ audio.addEventListener("timeupdate", () => {
   if (!playing || audio.paused || audio.currentTime < playing.end) return;
   audio.pause();
   playing.end = Infinity; // Play goes on from here.
+});
+$("choose").addEventListener("click", () => $("folder").click());
+$("folder").addEventListener("change", ({ target }) => {
+  if (!target.files.length) return;
+  useFiles(target.files);
+  if (playing) play(playing.stretch, playing.row);
 });
 $("close").addEventListener("click", closeFinder);
 $("stretches").addEventListener("keydown", (event) => {
