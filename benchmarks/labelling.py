@@ -17,6 +17,7 @@ import numpy as np
 
 import soundscene
 from soundscene.audio import first_window, write_wav
+from soundscene.parallel import Workers
 from soundscene.project import Project
 from soundscene.project.folder import open_folder
 from soundscene.project.store import Finished, KnownFile, StoredWindow
@@ -64,7 +65,8 @@ def label_of(truth, file, start, end):
 def opened(folder, audio, system):
     for name in "labels.csv", "history.jsonl":
         (folder / name).unlink(missing_ok=True)
-    project = Project(folder, open_folder(folder, [audio]), soundscene.load_system(system), None, 2)
+    system = soundscene.load_system(system)
+    project = Project(folder, open_folder(folder, [audio]), system, None, Workers())
     project.embed(wait=True)
     return project
 
@@ -147,7 +149,7 @@ def week(data, work, windows_per_file):
     audio.mkdir(exist_ok=True)
     for number in range(WEEK_WINDOWS // windows_per_file):
         (audio / f"{number}.wav").touch()
-    project = Project(folder, open_folder(folder, [audio]), small.system, None, small.workers)
+    project = Project(folder, open_folder(folder, [audio]), small.system, None, Workers())
     rng, noise = np.random.default_rng(0), 0.3 * real.std(axis=0)
     for path in project.recordings.files:
         digest = f"{int(Path(path).stem):032}"

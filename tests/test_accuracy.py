@@ -5,6 +5,8 @@ from pathlib import Path
 
 import accuracy
 import adaptation
+import everyday
+import labelling
 import numpy as np
 import pytest
 from scipy import signal
@@ -57,6 +59,19 @@ def test_scenes(system, real_data, runs):
 def test_everyday(real_data, tmp_path):
     right = accuracy.on_everyday(real_data, "pretrained", 0, tmp_path)["everyday"].right
     assert right == pytest.approx(documented("pretrained", "everyday")[1], abs=0.04)
+
+
+def test_with_no_training(real_data):
+    for name, least in ("everyday", 0.72), ("scenes", 0.64):
+        measured = everyday.measure(real_data / name)
+        assert measured["right"] >= max(least, measured["mean confidence"])
+
+
+def test_sixty_answers_name_the_rest(real_data, tmp_path):
+    truth = labelling.shuffled_files(real_data / "scenes", tmp_path / "clips")
+    with labelling.opened(tmp_path / "project", tmp_path / "clips", "pretrained") as project:
+        shares = labelling.curve(project, truth, lambda p, _: p.next_question(), 60)
+    assert shares[-1] >= 0.87
 
 
 @pytest.fixture(params=["pretrained", "compact"])

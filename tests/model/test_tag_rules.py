@@ -113,3 +113,10 @@ def test_a_sound_that_fits_no_scene_is_unfamiliar(real_encoder, sound):
     prediction = soundscene.load("everyday").predict(0.1 * samples, sample_rate=32_000)
     assert prediction.status == "unfamiliar"
     assert prediction.confidence < 0.25
+
+
+def test_int8_fits_no_confidence_to_someones_labels(scenes, tmp_path):
+    soundscene.export("everyday", tmp_path / "small", int8=True, data=scenes)
+    small, model = soundscene.load(tmp_path / "small"), soundscene.load("everyday")
+    assert small.spec.members[0].precision == "int8"
+    assert small.spec.calibration == model.spec.calibration

@@ -53,6 +53,9 @@ def quantise_model(model: Model, manifest: Manifest) -> Quantised:
 
 def _quantised(model: Model, manifest: Manifest) -> Quantised:
     side = training_clips(manifest)
+    if model.spec.calibration and not any(member.origin.clips for member in model.spec.members):
+        # Rules on tags were fitted to nothing, and someone's labels must not change that.
+        return Quantised(_with_int8_members(model, []), model, [])
     untrained = set(model.provenance.trained.unseen(side))
     trained = [clip for clip in side if clip not in untrained]
     try:
