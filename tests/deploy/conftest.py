@@ -17,7 +17,7 @@ from soundscene.training.neural.onnx_export import INPUT, to_onnx
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 CLASSES = ("forest", "rain", "street")
-QUICK = {"compact", "cau-small-deltas", "cau-deltas-lcnn", "mars-type2-ms"}
+QUICK = {"compact", "cp-mobile", "cau-small-deltas", "cau-deltas-lcnn", "mars-type2-ms"}
 
 
 class Untrained(NamedTuple):

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+import torchinfo
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -23,11 +24,20 @@ def pytorch_counts(network, planes):
     return counter.get_total_flops() // 2, sum(layer.weight.numel() for layer in layers)
 
 
-def test_macs_and_weights_agree_with_pytorchs_counter(untrained, every_network):
+def torchinfo_macs(network, planes):
+    return torchinfo.summary(
+        network, input_data=torch.from_numpy(planes), verbose=0
+    ).total_mult_adds
+
+
+def test_macs_are_torchinfos_and_weights_pytorchs(untrained, every_network):
     model, network, inputs = untrained(every_network)
     found = soundscene.info(model, latency=False)
-    counted = found.macs_per_second, sum(layer.weights for layer in found.layers)
-    assert counted == pytorch_counts(network, inputs[0])
+    assert sum(layer.weights for layer in found.layers) == pytorch_counts(network, inputs[0])[1]
+    # torchinfo sees layers only, and so not compact's correlations between 16 bands.
+    planes = inputs[0].shape[1] * every_network.startswith("compact")
+    overlooked = planes * 16 * 16 * (16 + 15)
+    assert found.macs_per_second == torchinfo_macs(network, inputs[0]) + overlooked
 
 
 def test_grouped_and_transposed_convolutions_and_products_over_time_are_counted():
@@ -46,7 +56,8 @@ def test_grouped_and_transposed_convolutions_and_products_over_time_are_counted(
     planes = np.zeros((1, 1, 16, 20), np.float32)
     graph = read_graph(to_onnx(network, Planes((plane,)), "own"), "own")
     layers = count_layers(graph, {INPUT: planes}, "own")
-    assert sum(layer.macs for layer in layers) == pytorch_counts(network, planes)[0]
+    biases = 6 * 18 * 22 + 12 * 8 * 10
+    assert sum(layer.macs for layer in layers) == pytorch_counts(network, planes)[0] + biases
 
 
 @pytest.mark.parametrize(
@@ -70,6 +81,7 @@ def test_the_small_networks_pass_the_2020_budget(untrained, system, parameters):
         ("dcase2021", [600 + 40 + 40 + 160]),
         ("dcase2022", [1000 + 10 + 40, 0, 7]),
         ("dcase2024", [1000 + 40 + 40 + 160, 7]),
+        ("dcase2025", [1000 + 40 + 40 + 160, 7]),
     ],
 )
 def test_each_year_counts_by_its_own_rule(budget, used):
@@ -131,4 +143,4 @@ def test_the_command_exits_1_and_says_by_how_much(cli, untrained, tmp_path):
 
 def test_a_mistyped_budget_is_wrong_usage(untrained):
     with pytest.raises(soundscene.UsageError, match="Did you mean dcase2024"):
-        soundscene.info(untrained("compact").model, budget="dcase24")
+        soundscene.info(untrained("compact").model, budget="dcase-2024")

@@ -123,7 +123,7 @@ def test_a_users_own_network_is_quantised_and_counted(untrained):
     types = {layer.operator: layer.stored[0].dtype for layer in layers if layer.weights}
     assert types == {"Conv": "int8", "GRU": "float32", "MatMul": "int8"}
     frames, gates = (24 - 4) // 2 - 2, 3
-    assert [x.macs for x in layers if x.operator == "GRU"] == [frames * gates * 10 * (12 + 10)]
+    assert [x.macs for x in layers if x.operator == "GRU"] == [frames * gates * 10 * (12 + 10 + 2)]
 
 
 def test_the_rounding_errors_of_a_kernel_cancel(untrained):

@@ -20,7 +20,10 @@ from soundscene.cli.timelines import SceneSeconds
 
 Budget = Annotated[
     str | None,
-    Option(metavar="NAME", help="Exit 1 if over dcase2020, dcase2021, dcase2022 or dcase2024."),
+    Option(
+        metavar="NAME",
+        help="Exit 1 if over dcase2020, dcase2021, dcase2022, dcase2024 or dcase2025.",
+    ),
 ]
 
 
@@ -30,6 +33,7 @@ def export(
     int8: Annotated[
         bool, Option("--int8", help="Quantise to a quarter of the size. Needs --data.")
     ] = False,
+    float16: Annotated[bool, Option("--float16", help="Store it in half the size.")] = False,
     waveform: Annotated[
         bool, Option("--waveform", help="Add waveform.onnx: one file from samples to scores.")
     ] = False,
@@ -62,6 +66,7 @@ def export(
         model,
         out,
         int8=int8,
+        float16=float16,
         waveform=waveform,
         streaming=streaming,
         scene_seconds=scene_seconds,

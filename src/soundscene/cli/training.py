@@ -48,6 +48,9 @@ def train(
     epochs: options.Epochs = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the split and the weights.")] = 0,
     fold: options.Fold = None,
+    subset: Annotated[
+        Path | None, Option(metavar="TABLE", help="Train only on the files that this table names.")
+    ] = None,
     train_on: options.TrainOn = None,
     settings: options.Settings = None,
     init: Annotated[
@@ -57,11 +60,15 @@ def train(
         bool, Option("--drop-classes", help="Leave out the classes of --init that DATA lacks.")
     ] = False,
     teacher: Annotated[
-        Path | None, Option(metavar="MODEL", help="Learn from this model's scores too.")
+        Path | None,
+        Option(metavar="MODEL|TABLE", help="Learn from this model's, or this table's, scores too."),
     ] = None,
     unlabelled: Annotated[
         list[Path] | None,
         Option(metavar="AUDIO", help="A recording or folder for the teacher to score; repeatable."),
+    ] = None,
+    curves: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a network's figures here after each epoch.")
     ] = None,
     relabel: options.Relabel = None,
     skip_unreadable: options.SkipUnreadable = False,
@@ -83,12 +90,14 @@ def train(
         epochs=epochs,
         seed=seed,
         fold=fold,
+        subset=subset,
         train_on=train_on,
         settings=parse_settings(settings or ()),
         init=init,
         drop_classes=drop_classes,
         teacher=teacher,
         unlabelled=unlabelled,
+        curves=curves,
         relabel=relabel,
         skip_unreadable=skip_unreadable,
         device=device,

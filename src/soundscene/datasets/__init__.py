@@ -7,9 +7,11 @@ from soundscene.datasets.labels import Relabel, read_relabel, translation
 from soundscene.datasets.last_seen import remember_recording
 from soundscene.datasets.layouts import Data, load_dataset, spelled_like
 from soundscene.datasets.manifest import SHARED, Clip, Manifest, Place, Split
+from soundscene.datasets.named_files import NamedFiles
 from soundscene.datasets.predictions import Predicted, Submission, read_predictions
 from soundscene.datasets.splits import held_out_clips, training_clips, validation_split, with_folds
 from soundscene.datasets.spot_check import SpotCheck, wilson_interval
+from soundscene.datasets.subset import in_subset
 from soundscene.datasets.table import Table, protect_cell, read_table
 
 __all__ = [
@@ -19,6 +21,7 @@ __all__ = [
     "Data",
     "Download",
     "Manifest",
+    "NamedFiles",
     "Place",
     "Predicted",
     "Relabel",
@@ -29,6 +32,7 @@ __all__ = [
     "check",
     "fetch",
     "held_out_clips",
+    "in_subset",
     "load_dataset",
     "marked_as_guess",
     "protect_cell",

@@ -68,6 +68,7 @@ BUDGETS: dict[str, list[tuple[str, Count, int]]] = {
     ],
     "dcase2024": [("bytes of parameters", lambda layer: layer.bytes, 128_000), _MACS],
 }
+BUDGETS["dcase2025"] = BUDGETS["dcase2024"]
 
 
 def check_budget_name(name: str | None) -> None:

@@ -17,6 +17,7 @@ from soundscene.model.spec import ModelSpec
 
 TIMING_SECONDS = 0.5
 FEWEST_TIMED_RUNS = 3
+FITS_WITH = {"compact": "--int8", "cp-mobile": "--float16 or --int8"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Info:
     classes: list[str]
     parameters: int  # as trained, before BatchNorm was folded into the convolutions
     parameter_bytes: int  # all that the exported networks store
-    macs_per_second: int  # of convolutions and matrix products, on one second of audio
+    macs_per_second: int  # on one second of audio, as DCASE counts them
     familiarity_bytes: int  # changes no score, so it is in neither `parameter_bytes` nor a budget
     latency: Latency | None
     budget: Verdict | None
@@ -91,8 +92,11 @@ def info(
 
 def _advice(model: Model) -> str:
     """What to do with a model that is over its budget."""
-    if [member.name for member in model.spec.members] == ["compact"]:
-        return "" if model.spec.members[0].precision == "int8" else "Export it with --int8."
+    first, *others = model.spec.members
+    if first.name in FITS_WITH and not others:
+        if first.precision == "float16":
+            return "Export the float32 model with --int8."
+        return "" if first.precision == "int8" else f"Export it with {FITS_WITH[first.name]}."
     return (
         "To distil it into a model that fits, run `soundscene train DATA --system compact "
         f"--teacher {model.folder or 'MODEL'} --out small/`, and export that with --int8."

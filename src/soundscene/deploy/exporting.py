@@ -11,6 +11,7 @@ from soundscene.deploy import agreement, port_checks
 from soundscene.deploy.agreement import Agreement, WaveformRunner
 from soundscene.deploy.budgets import check_budget_name
 from soundscene.deploy.costs import Info, info
+from soundscene.deploy.float16 import float16_model
 from soundscene.deploy.quantising import quantise_model
 from soundscene.deploy.scoring import check_graph_possible
 from soundscene.deploy.streaming import streaming_graph, uncommon_operators
@@ -68,6 +69,7 @@ def export(
     out: PathLike,
     *,
     int8: bool = False,
+    float16: bool = False,
     waveform: bool = False,
     streaming: bool = False,
     scene_seconds: float | None = None,
@@ -78,7 +80,7 @@ def export(
     threads: int | None = None,
     overwrite: bool = False,
 ) -> Export:
-    """Write the model to `out`: in `int8`, which needs `data`, and with the graphs asked for.
+    """Write the model to `out`: in `float16`, or `int8`, which needs `data`, and with any graphs.
 
     `waveform` scores one window. `streaming` does as `listen`, with these `scene_seconds`.
     Raises, and writes nothing, if the export is over `budget`, if its scores differ from the
@@ -89,6 +91,8 @@ def export(
     tolerance = MEAN_LIMIT if tolerance is None else tolerance
     if not 0 <= tolerance <= 1:
         raise UsageError(f"The tolerance is a difference of scores, from 0 to 1, not {tolerance}.")
+    if int8 and float16:
+        raise UsageError("Choose one of --int8 and --float16.")
     if int8 and data is None:
         raise UsageError("--int8 takes its ranges from real clips. Give the training --data.")
     old = new = load(model, threads=threads)
@@ -97,14 +101,16 @@ def export(
     checked_settings(old, None, scene_seconds)
     if waveform or streaming:
         check_graph_possible(old)
-    if int8 and all(member.precision == "int8" for member in old.spec.members):
-        raise UsageError(f"{old.folder or 'The model'} is int8 already. Leave out --int8.")
+    if int8 or float16:
+        _check_precision(old, "int8" if int8 else "float16")
     costs_before = info(old, latency=False)
     manifest = None if data is None else _dataset(old, data, relabel)
     notes: list[str] = []
     if int8 and manifest:
         with Cache().trimmed_after():
             new, old, notes = quantise_model(old, manifest)
+    if float16:
+        new = float16_model(old)
 
     costs = info(new, budget=budget, latency=False)
     if costs.budget and not costs.budget.passed:
@@ -163,6 +169,14 @@ def export(
         streaming_bytes=len(extras.get(STREAMING_FILE, b"")),
         notes=notes,
     )
+
+
+def _check_precision(model: Model, wanted: str) -> None:
+    name, now = model.folder or "The model", {member.precision for member in model.spec.members}
+    if wanted == "int8" and "float16" in now:
+        raise UsageError(f"{name} is float16. Give --int8 the float32 model that it was made from.")
+    if "float32" not in now:
+        raise UsageError(f"{name} is {' and '.join(sorted(now))} already. Leave out --{wanted}.")
 
 
 def _dataset(model: Model, data: Data, relabel: Relabel | None) -> Manifest:

@@ -1,4 +1,9 @@
-"""Count the stored numbers and the multiply-accumulates of each layer of an exported graph."""
+"""Count the stored numbers and the multiply-accumulates of each layer of an exported graph.
+
+MACs are counted as DCASE counts them, with torchinfo on the network as it was trained: adding a
+bias is one, and a normalisation costs its parameters once. Products that torchinfo overlooks, such
+as attention's, count too.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +13,7 @@ from typing import Literal
 import numpy as np
 import onnx
 
+from soundscene.graphs.batch_norm import FOLDED, FOLDED_WITHOUT_BIAS
 from soundscene.graphs.editing import Probe, constants
 
 Kind = Literal["weight", "bias", "batch_norm", "scale", "other"]
@@ -15,7 +21,7 @@ Shape = tuple[int, ...]
 
 
 def _recurrent(inputs: list[Shape], output: Shape) -> int:
-    return prod(inputs[0][:2]) * (prod(inputs[1]) + prod(inputs[2]))
+    return prod(inputs[0][:2]) * sum(map(prod, inputs[1:]))
 
 
 MACS: dict[str, Callable[[list[Shape], Shape], int]] = {
@@ -28,6 +34,7 @@ MACS: dict[str, Callable[[list[Shape], Shape], int]] = {
     "LSTM": _recurrent,
 }
 RECURRENT = {"RNN", "GRU", "LSTM"}
+SCALING = {"BatchNormalization", "InstanceNormalization", "LayerNormalization", "PRelu"}
 UNCOUNTABLE = {"Einsum", "If", "Loop", "Scan"}
 QUANTISING = {"QuantizeLinear", "DequantizeLinear"}
 
@@ -72,7 +79,7 @@ def count_layers(
     Each stored tensor is counted once, with the first layer that it reaches.
     """
     nodes = network.graph.node
-    counted = [node for node in nodes if node.op_type in MACS]
+    counted = [node for node in nodes if node.op_type in MACS or node.op_type in SCALING]
     # A run gives every shape, where inference stops at the first one that depends on a value.
     names = (name for node in counted for name in [*_operands(node), _result(node)])
     shapes = {name: value.shape for name, value in Probe(network, names)(inputs).items()}
@@ -101,14 +108,26 @@ def count_layers(
             for position, name in enumerate(node.input)
             for tensor in claim(fixed.get(name, []), _kind(node.op_type, position))
         )
-        macs = 0
-        if count := MACS.get(node.op_type):
-            macs = count([shapes[name] for name in _operands(node)], shapes[_result(node)])
+        macs = _macs(node, shapes)
         if stored or macs or node.op_type in UNCOUNTABLE:
             layers.append(Layer(member, _short_name(node), node.op_type, macs, stored))
     if ranges := tuple(claim(sorted(scales), "scale")):
         layers.append(Layer(member, "ranges of activations", "QuantizeLinear", 0, ranges))
     return layers
+
+
+def _macs(node: onnx.NodeProto, shapes: Mapping[str, Shape]) -> int:
+    if node.op_type not in (*MACS, *SCALING):
+        return 0
+    inputs, output = [shapes[name] for name in _operands(node)], shapes[_result(node)]
+    if node.op_type in SCALING:
+        return sum(map(prod, inputs[1:]))
+    macs = MACS[node.op_type](inputs, output)
+    if node.op_type in RECURRENT:
+        return macs
+    if len(inputs) > 2 and node.doc_string != FOLDED_WITHOUT_BIAS:
+        macs += prod(output)
+    return macs + (2 * output[1] if node.doc_string in (FOLDED, FOLDED_WITHOUT_BIAS) else 0)
 
 
 def _numbers(graph: onnx.GraphProto) -> dict[str, np.ndarray]:
@@ -122,7 +141,8 @@ def _numbers(graph: onnx.GraphProto) -> dict[str, np.ndarray]:
 
 
 def _operands(node: onnx.NodeProto) -> list[str]:
-    return node.input[: 3 if node.op_type in RECURRENT else 2]
+    """The input, the weights and any bias."""
+    return [name for name in node.input[: 4 if node.op_type in RECURRENT else 3] if name]
 
 
 def _result(node: onnx.NodeProto) -> str:

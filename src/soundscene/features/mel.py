@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-MelScale = Literal["slaney", "htk", "kaldi"]
+MelScale = Literal["slaney", "htk", "kaldi", "torchaudio"]
 
 # Slaney's scale (Auditory Toolbox, 1998) is linear up to a knee and logarithmic above it.
 KNEE_HZ, KNEE_MEL = 1000.0, 15.0
@@ -30,7 +30,8 @@ def band_edges_hz(bands: int, min_hz: float, max_hz: float, scale: MelScale) -> 
 def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray, scale: MelScale) -> np.ndarray:
     """float32 (bands, bins): filters of unit area.
 
-    Kaldi's have HTK's edges, but a height of one, and sides that are straight in mels.
+    Kaldi's and torchaudio's have HTK's edges, but a height of one. The sides of Kaldi's are
+    straight in mels.
     """
     kaldi = scale == "kaldi"
     edges, bins = (np.log1p(hz / 700) if kaldi else hz for hz in (edges_hz, bins_hz))
@@ -40,7 +41,8 @@ def triangles(edges_hz: np.ndarray, bins_hz: np.ndarray, scale: MelScale) -> np.
     low, centre, high = edges[bands], edges[bands + 1], edges[bands + 2]
     sides = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre))
     shape = np.maximum(sides, 0)
-    filters[bands, np.arange(len(bins))] = shape if kaldi else shape * 2 / (high - low)
+    unit_height = kaldi or scale == "torchaudio"
+    filters[bands, np.arange(len(bins))] = shape if unit_height else shape * 2 / (high - low)
     return filters
 
 

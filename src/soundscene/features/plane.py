@@ -123,7 +123,7 @@ def stft_window(plane: Plane) -> np.ndarray:
     if plane.window_length is None:
         return np.hanning(plane.n_fft + 1)[:-1].astype(np.float32)
     spare = plane.n_fft - plane.window_length
-    window = np.pad(np.hanning(plane.window_length), (spare // 2, spare - spare // 2))
+    window = np.pad(np.hanning(plane.window_length), (spare - spare // 2, spare // 2))
     return window.astype(np.float32)
 
 

@@ -1,4 +1,6 @@
-"""Work out beforehand all that a graph of fixed shapes computes without looking at its inputs."""
+"""Work out beforehand all that a graph computes without looking at its inputs."""
+
+from collections.abc import Collection
 
 import numpy as np
 import onnx
@@ -7,8 +9,21 @@ from onnx import numpy_helper
 from soundscene.graphs.editing import Probe, constants, drop_unused, parts, set_constant
 
 MEASURING = ("Shape", "Size")
-# Restored weights would be stored as floats, at four times the size.
+# Restored weights would be stored as floats, at up to four times the size.
 KEPT = ("DequantizeLinear", "QuantizeLinear")
+
+
+def fold_weights(model: onnx.ModelProto) -> None:
+    """Store what follows from the stored tensors alone, such as a transposed matrix."""
+    graph = model.graph
+    computed, needed = _foldable(graph, ("Constant",), ())
+    if needed:
+        alone = onnx.ModelProto(ir_version=model.ir_version, opset_import=model.opset_import)
+        steps = (n for n in graph.node if n.op_type == "Constant" or computed >= set(n.output))
+        alone.graph.node.extend(steps)
+        alone.graph.initializer.extend(graph.initializer)
+        _store(graph, computed, Probe(alone, needed)({}))
+    drop_unused(graph)
 
 
 def fold_constants(model: onnx.ModelProto) -> None:
@@ -18,24 +33,10 @@ def fold_constants(model: onnx.ModelProto) -> None:
     """
     graph = model.graph
     feed = {each.name: np.zeros(_shape(each), np.float32) for each in graph.input}
-    known = {"", *(tensor.name for tensor in graph.initializer)}
-    computed, running = set(), []
-    for node in graph.node:
-        branches = any(attribute.HasField("g") for attribute in node.attribute)
-        foldable = known.issuperset(node.input) and not branches and node.op_type not in KEPT
-        if foldable or node.op_type in MEASURING:
-            known.update(node.output)
-            computed.update(node.output)
-        else:
-            running.append(node)
-    nested = [part for node in running for part in parts(node) if isinstance(part, onnx.NodeProto)]
-    needed = sorted(computed & {name for node in running + nested for name in node.input})
-    results = [name for node in running for name in node.output if name]
+    computed, needed = _foldable(graph, (), MEASURING)
+    results = [name for node in graph.node for name in node.output if name and name not in computed]
     values = Probe(model, [*needed, *results])(feed)
-    for index in reversed(range(len(graph.node))):
-        if computed.issuperset(graph.node[index].output):
-            del graph.node[index]
-    graph.initializer.extend(numpy_helper.from_array(values[name], name) for name in needed)
+    _store(graph, computed, {name: values[name] for name in needed})
 
     _spell_out_reshapes(graph, values)
     _drop_idle(graph, values | feed)
@@ -44,6 +45,36 @@ def fold_constants(model: onnx.ModelProto) -> None:
     for name in (name for name in results if name in inner):
         kind = onnx.helper.np_dtype_to_tensor_dtype(values[name].dtype)
         graph.value_info.append(onnx.helper.make_tensor_value_info(name, kind, values[name].shape))
+
+
+def _foldable(
+    graph: onnx.GraphProto, left: Collection[str], also: Collection[str]
+) -> tuple[set[str], list[str]]:
+    """The values that need no input, and those of them that the rest of the graph takes.
+
+    Operators in `left` stay in the graph, and those in `also` count as needing no input.
+    """
+    known = {"", *(tensor.name for tensor in graph.initializer)}
+    halved = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT16}
+    computed, running = set(), []
+    for node in graph.node:
+        branches = any(attribute.HasField("g") for attribute in node.attribute)
+        restores = node.op_type in KEPT or not halved.isdisjoint(node.input)
+        if node.op_type in also or (known.issuperset(node.input) and not (branches or restores)):
+            known.update(node.output)
+            computed.update(() if node.op_type in left else node.output)
+        else:
+            running.append(node)
+    nested = [part for node in running for part in parts(node) if isinstance(part, onnx.NodeProto)]
+    taken = {name for node in running + nested for name in node.input}
+    return computed, sorted(computed & (taken | {output.name for output in graph.output}))
+
+
+def _store(graph: onnx.GraphProto, computed: set[str], values: dict[str, np.ndarray]) -> None:
+    for index in reversed(range(len(graph.node))):
+        if computed.issuperset(graph.node[index].output):
+            del graph.node[index]
+    graph.initializer.extend(numpy_helper.from_array(each, name) for name, each in values.items())
 
 
 def _spell_out_reshapes(graph: onnx.GraphProto, values: dict[str, np.ndarray]) -> None:

@@ -56,7 +56,7 @@ class Member(Record):
     inputs: dict[str, Input] = Field(min_length=1)  # by their names in the graph
     weight: Positive = 1.0
     parameters: int
-    precision: Literal["float32", "int8"] = "float32"
+    precision: Literal["float32", "float16", "int8"] = "float32"
     adapted_seconds: NonNegative = 0.0  # of a device's audio, if `adapt` has fitted it to one
     files: dict[Role, StoredFile] = {}
     origin: Origin

@@ -185,7 +185,7 @@ def _setting_keys(*kinds: type[Described]) -> list[str]:
 def _full_key(kind: type[System], key: str) -> str | None:
     """`batch_size` is short for `training.batch_size`."""
     keys = _setting_keys(kind)
-    if key.startswith("network.options.") and "network.options" in keys:
+    if ".".join(key.split(".")[:2]) in {"network.options", "augmentation.options"} & set(keys):
         return key
     return next((known for known in keys if key in (known, known.partition(".")[2])), None)
 

@@ -38,19 +38,32 @@ class FrontEnd(Windowing):
     )
     gain: Literal["none", "peak"] = "none"
     n_fft: int = 2048
+    win_length: Annotated[int, Field(ge=2)] | None = None  # left out, it is n_fft
     hop: int = 1024
+    padding: Literal["zeros", "reflect"] = "zeros"
     bands: int = 128
-    mel_scale: Literal["slaney", "htk"] = "slaney"
+    mel_scale: Literal["slaney", "htk", "torchaudio"] = "slaney"
     min_hz: float = 0.0
     max_hz: float | None = None
     floor: float = 1e-10
     upmix: bool = False
     skip_mutes: bool = False
 
+    @model_validator(mode="after")
+    def _window_fits(self) -> Self:
+        if self.win_length and self.win_length > self.n_fft:
+            raise ValueError(f"a win_length of {self.win_length} does not fit into n_fft")
+        return self
+
     @property
     def input(self) -> Planes:
         """In the network's order: the whole views first, then the parts of each view."""
-        shared = self.model_dump(exclude={"views", "parts", "window_seconds", "skip_mutes"})
+        shared = self.model_dump(
+            exclude={"views", "parts", "window_seconds", "skip_mutes", "win_length"}
+        )
+        if self.win_length and self.win_length < self.n_fft:
+            # A periodic window is a symmetric one of one sample more.
+            shared["window_length"] = self.win_length + 1
         planes = [Plane(view=v, part=p, **shared) for v in self.views for p in self.parts]
         planes.sort(key=lambda plane: plane.part != "full")
         return Planes(tuple(planes), self.skip_mutes)
@@ -71,6 +84,13 @@ class Augmentation(Settings):
     device_share: Share = 0.0  # of the crops that are heard through a made-up device
     variants: Annotated[int, Field(ge=1, le=64)] = 10  # made-up devices for each window
     gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0  # every crop's gain is within ± this
+    roll_seconds: NonNegative = 0.0  # every crop is rolled in time, within ± this
+    mask_bands: Annotated[int, Field(ge=0)] = 0  # the widest that a crop's one mask can be
+    mask_seconds: NonNegative = 0.0  # the same, in time
+    mixstyle_share: Share = 0.0  # of the batches that get Freq-MixStyle
+    mixstyle_alpha: Positive = 0.3
+    name: str | None = None  # the user's own, as package.module:function
+    options: dict[str, Any] = {}  # its keyword arguments
 
 
 class Teaching(Settings):
@@ -84,7 +104,8 @@ class Training(Teaching):
     batch_size: Count = 32
     learning_rate: Positive = 1e-3
     weight_decay: NonNegative = 0.0
-    schedule: Literal["plateau", "sigmoid", "one_cycle"] = "one_cycle"
+    schedule: Literal["plateau", "sigmoid", "one_cycle", "cosine"] = "one_cycle"
+    warm_up_steps: Count = 2000  # for cosine; never more than a tenth of all steps
     slow_down_after: Count = 5  # epochs without a better validation loss, for plateau
     stop_after: Count | None = None
     keep: Literal["best_loss", "best_accuracy", "last"] = "last"
@@ -133,6 +154,11 @@ class System(Described):
         """All that decides what training gives."""
         return self.model_dump(mode="json", exclude=set(Described.model_fields))
 
+    @property
+    def own_code(self) -> list[str]:
+        """The user's functions that it names, as package.module:function."""
+        return []
+
 
 class HeadSystem(System):
     """Frozen encoders, and a linear head that is fitted without PyTorch."""
@@ -162,6 +188,12 @@ class NetworkSystem(System):
         if self.network.deltas and not whole:
             raise ValueError('network.deltas needs "full" among front_end.parts')
         return self
+
+    @property
+    def own_code(self) -> list[str]:
+        return [
+            name for name in (self.network.name, self.augmentation.name) if name and ":" in name
+        ]
 
 
 class Ensemble(Described):

@@ -81,9 +81,9 @@ def _system_of(model: Model) -> System:
         raise UsageError(
             f"{model.folder} has a recipe that is not known. Give --system."
         ) from error
-    if ":" in (network := system.recipe.get("network", {}).get("name", "")):
+    if system.own_code:
         raise UsageError(
-            f"{model.folder} names code of its own ({network}), which is never run "
+            f"{model.folder} names code of its own ({system.own_code[0]}), which is never run "
             "from a model folder. If you trust it, give its system file with --system."
         )
     return system

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,8 @@ from soundscene.model.provenance import ClipSet, Provenance
 from soundscene.model.spec import Calibration, Member, ModelSpec, Origin, TrainOn
 from soundscene.model.spectra import Spectra
 from soundscene.systems import System
+from soundscene.training.own_code import code_digest
+from soundscene.training.table_teacher import TableTeacher
 from soundscene.training.teacher import taught_feature, teacher_targets
 
 
@@ -38,7 +38,7 @@ class Job:
     extra: Sequence[Example]  # the rest of the dataset, for train_on="all"
     train_on: TrainOn
     init: Model | None = None
-    teacher: Model | None = None
+    teacher: Model | TableTeacher | None = None
     unlabelled: Sequence[Example] = ()  # for the teacher to score
 
     @cached_property
@@ -57,7 +57,7 @@ class Job:
             self.data_fingerprint,
             self.system.recipe,
             repr(self.features),
-            _own_code(self.system.recipe.get("network", {}).get("name", "")),
+            list(map(code_digest, self.system.own_code)),
             self.classes,
             self.window_seconds,
             self.seed,
@@ -114,6 +114,8 @@ class Job:
         """(examples, 1 + a network's variants, classes)."""
         assert self.teacher
         student, heat = taught_feature(self.features), self.system.training.teacher_temperature
+        if isinstance(self.teacher, TableTeacher):
+            return self.teacher.targets(examples, heat)[:, None].repeat(1 + student.variants, 1)
         return teacher_targets(self.teacher, student, examples, self.classes, heat)
 
     def unlabelled_apart_from(self, held_out: Sequence[Example]) -> list[Example]:
@@ -173,12 +175,3 @@ class Job:
 
 def fingerprint(*parts: object) -> str:
     return xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
-
-
-def _own_code(network: str) -> str | None:
-    """A digest of the module that holds a user's own network: editing it is a change of recipe."""
-    module, colon, _ = network.partition(":")
-    spec = find_spec(module) if colon else None
-    if spec is None or not spec.has_location or spec.origin is None:
-        return None
-    return xxh3_128_hexdigest(Path(spec.origin).read_bytes())

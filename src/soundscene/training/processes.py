@@ -52,19 +52,21 @@ def launch(systems: Sequence[System], device: str, threads: int | None) -> Itera
         return
     check_torch(networks)
     from soundscene.training.networks import build_network
+    from soundscene.training.neural.augmentation import try_own_augmentation
     from soundscene.training.neural.hardware import start_fabric
 
     with start_fabric(device, threads, count, per_node) as fabric:
         for network in networks:
             build_network(network, classes=2)
+            try_own_augmentation(network, fabric.device)
         yield Processes(threads, fabric)
 
 
 def check_torch(systems: Sequence[System]) -> None:
     networks = [system.name for system in systems if isinstance(system, NetworkSystem)]
-    if networks and not (find_spec("torch") and find_spec("lightning_fabric")):
+    if networks and not all(map(find_spec, ("torch", "lightning_fabric", "onnxscript"))):
         raise UsageError(
-            f"Training {networks[0]} needs PyTorch, which soundscene[train] adds. "
+            f"Training {networks[0]} needs PyTorch and its exporter, which soundscene[train] adds. "
             'In the soundscene folder, run: pip install ".[train]"'
         )
 

@@ -21,15 +21,20 @@ SYSTEM_FILE = "system"
 
 
 class RunFolder:
-    def __init__(self, out: Path, *, overwrite: bool, keep_finished: bool) -> None:
+    def __init__(
+        self, out: Path, *, overwrite: bool, keep_finished: bool, curves: Path | None = None
+    ) -> None:
         self.out, self.overwrite, self.keep_finished = out, overwrite, keep_finished
         self.path = out.resolve().with_name(f".{out.resolve().name or 'model'}.unfinished")
+        self._curves = curves or self.path / "curves"
         # One beside the finished model is left by a kill in the run's last moment.
         self._may_be_finished = keep_finished or self.path.exists()
 
     def check_early(self) -> None:
         """Whether a model at `out` is this run's own can only be told once the data is read."""
         check_destination(self.out, overwrite=self.overwrite or self._may_be_finished)
+        if self._curves.resolve().is_relative_to(self.out.resolve()):
+            raise UsageError(f"{self.out} is for the model alone. Put --curves somewhere else.")
 
     def recorded_system(self) -> str | None:
         with suppress(OSError):
@@ -110,6 +115,9 @@ class RunFolder:
 
     def state_file(self, job: Job) -> Path:
         return self.path / f"{job.fingerprint}.state"
+
+    def curves_folder(self, job: Job, validated: bool) -> Path:
+        return self._curves / f"{job.system.name}{'-validated' * validated}"
 
 
 def _members_in(parent: Path, fingerprint: str) -> Iterator[Model]:

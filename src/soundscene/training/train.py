@@ -13,6 +13,7 @@ from soundscene.datasets import (
     Data,
     Manifest,
     Relabel,
+    in_subset,
     load_dataset,
     spelled_like,
     training_clips,
@@ -31,6 +32,7 @@ from soundscene.training.heads.member import fit_head
 from soundscene.training.job import Job, fingerprint
 from soundscene.training.processes import Processes, launch
 from soundscene.training.run_folder import RunFolder
+from soundscene.training.table_teacher import TableTeacher, is_score_table, read_scores
 from soundscene.training.teacher import taught_feature, teacher_feature
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,7 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     fold: int | None = None,
+    subset: PathLike | None = None,
     train_on: TrainOn | None = None,
     settings: Mapping[str, Any] | None = None,
     init: ModelLike | None = None,
@@ -51,6 +54,7 @@ def train(
     teacher: ModelLike | None = None,
     unlabelled: PathLike | Sequence[PathLike] | None = None,
     relabel: Relabel | None = None,
+    curves: PathLike | None = None,
     skip_unreadable: bool = False,
     device: str = "auto",
     threads: int | None = None,
@@ -63,13 +67,19 @@ def train(
     `system` is a name or a TOML file. The default is the system of `init`, else `compact` if a
     network's settings are given, else `pretrained`, or `statistics` if its encoder cannot be had.
     `settings` change it, as in `{"training.batch_size": 16}`. The classes of `init` stay, unless
-    `drop_classes` asks for those of `data` alone. A network with a `teacher` also learns its
-    scores for the `unlabelled` recordings or folders. After an interruption the same call carries
-    on. With `keep_finished`, a model that this same call wrote before is simply returned.
+    `drop_classes` asks for those of `data` alone. `subset` is a table of the only files to train
+    on. `teacher` is a model, or a table of any model's scores; a network also learns its scores for
+    the `unlabelled` recordings or folders. A network's figures go into the folder `curves` after
+    each epoch. After an interruption the same call carries on. With `keep_finished`, a model that
+    this same call wrote before is simply returned.
     """
-    run = RunFolder(Path(out), overwrite=overwrite, keep_finished=keep_finished)
+    curves = None if curves is None else Path(curves)
+    run = RunFolder(Path(out), overwrite=overwrite, keep_finished=keep_finished, curves=curves)
     run.check_early()
     _check(seed := operator.index(seed), train_on)
+    table = None
+    if is_score_table(teacher):
+        table, teacher = read_scores(teacher), None
     init, teacher = (None if m is None else load(m, threads=threads) for m in (init, teacher))
     if scheduler and any(model and model.folder is None for model in (init, teacher)):
         raise UsageError(
@@ -81,13 +91,16 @@ def train(
         manifest = spelled_like(manifest, earlier.classes)
     side = training_clips(manifest, fold=fold)
     clips = training_clips(manifest, fold=fold, everything=True) if train_on == "all" else side
+    if subset is not None:
+        clips = in_subset(clips, manifest, subset)
+        side = list(filter(set(clips).__contains__, side))
     kept = set(init.classes) if init and not drop_classes else set()
     _check_classes(side, clips, kept, teacher)
     changes = {**(settings or {}), **({} if epochs is None else {"training.epochs": epochs})}
     chosen = choose_system(system, changes, init, device, run.recorded_system())
     members = members_of(chosen)
     features = [features_for(member, seed, len(clips), init) for member in members]
-    loose = _unlabelled_clips(unlabelled, members, teacher)
+    loose = _unlabelled_clips(unlabelled, members, bool(teacher or table))
     retrains = all(m.training.retrain for m in members if isinstance(m, NetworkSystem))
     train_on = train_on or ("train+validation" if retrains else "train")
 
@@ -112,7 +125,11 @@ def train(
         extra = [example for example in examples if example.clip not in on_side]
         if taught:
             taught = _outside(manifest, taught, window_seconds, processes.threads)
-        shared = classes, window_seconds, seed, own, extra, train_on, init, teacher, taught
+        source: Model | TableTeacher | None = teacher
+        if table:
+            known = [*manifest.clips, *loose]
+            source = TableTeacher.of(table, known, [*examples, *taught], classes, relabel)
+        shared = classes, window_seconds, seed, own, extra, train_on, init, source, taught
         jobs = [Job(member, each, *shared) for member, each in zip(members, features, strict=True)]
         identity = fingerprint([job.fingerprint for job in jobs], _ensemble_settings(chosen))
         finished = run.is_finished(identity)
@@ -168,11 +185,11 @@ def _ensemble_settings(system: System | Ensemble) -> dict[str, Any]:
 
 
 def _unlabelled_clips(
-    audio: PathLike | Sequence[PathLike] | None, members: Sequence[System], teacher: Model | None
+    audio: PathLike | Sequence[PathLike] | None, members: Sequence[System], has_teacher: bool
 ) -> list[Clip]:
     if not audio:
         return []
-    if not teacher:
+    if not has_teacher:
         raise UsageError(
             "--unlabelled audio needs a --teacher to score it. To fit a model to a device's "
             "microphone, use `soundscene adapt`."

@@ -62,9 +62,10 @@ def fit_head(job: Job) -> Model:
     model = job.member(fit.examples, inputs, parameters, files, seconds=seconds)
     held_out = held_out_rows((fit.examples[i] for i in fit.sample[fit.scored]), logits, novelty)
     model = model.with_provenances([model.provenance.model_copy(update={"held_out": held_out})])
-    if job.init and job.init.spec.members[0].precision == "int8":  # as its encoders still are
+    if job.init:  # as its encoders still are
+        precision = job.init.spec.members[0].precision
         model = model.changed(
-            members=(model.spec.members[0].model_copy(update={"precision": "int8"}),)
+            members=(model.spec.members[0].model_copy(update={"precision": precision}),)
         )
     return with_held_out(model, fit.validation) if fit.validation else model
 

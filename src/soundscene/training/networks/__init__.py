@@ -1,9 +1,7 @@
 """The networks by name, and the frame that every one of them runs in."""
 
 import inspect
-import sys
 from collections.abc import Callable
-from importlib import import_module
 
 import torch
 from torch import Tensor, nn
@@ -11,13 +9,15 @@ from torch import Tensor, nn
 from soundscene.errors import UsageError, suggestion
 from soundscene.features import SHORTEST_INPUT_SECONDS
 from soundscene.systems import NetworkSystem
-from soundscene.training.networks import cau, cau_small, compact, mars
+from soundscene.training.networks import cau, cau_small, compact, cp_mobile, mars
 from soundscene.training.networks.inputs import Deltas, Standardise
+from soundscene.training.own_code import import_function
 
 # Each is `function(channels, classes, **options)`, and is also given `bands` if it asks for it.
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "compact": compact.Compact,
     "compact_of_format_1": compact.CompactOfFormat1,
+    "cp_mobile": cp_mobile.CpMobile,
     "type1": mars.type1,
     "type2": mars.type2,
     "cnn": cau.cnn,
@@ -92,20 +92,9 @@ def count_parameters(network: nn.Module) -> int:
 def _find(name: str) -> Callable[..., nn.Module]:
     if name in NETWORKS:
         return NETWORKS[name]
-    module, colon, function = name.partition(":")
-    if not colon:
+    if ":" not in name:
         raise UsageError(
             f"There is no network {name}. {suggestion(name, NETWORKS)} "
             "Name your own as package.module:function."
         )
-    if "" not in sys.path:
-        sys.path.append(
-            ""
-        )  # Python looks in the working folder, but an installed command does not.
-    try:
-        found = getattr(import_module(module), function)
-    except (ImportError, AttributeError, ValueError, TypeError, SyntaxError) as error:
-        raise UsageError(f"Cannot import the network {name}: {error}.") from error
-    if not callable(found):
-        raise UsageError(f"The network {name} is not a function.")
-    return found
+    return import_function(name, "network")

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from soundscene.training.networks import statistics
-from soundscene.training.networks.layers import conv_bn_relu
+from soundscene.training.networks.layers import conv_bn_relu, cut_pieces
 from soundscene.training.networks.statistics import TEXTURE_BANDS, merge_bands, movement
 
 PIECE_FRAMES = 16  # one second, and the length of a training crop
@@ -49,7 +49,7 @@ class Compact(nn.Module):
         self.dropout = nn.Dropout(0.2)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        by_clip = cut_pieces(planes)
+        by_clip = cut_pieces(planes, PIECE_FRAMES)
         pieces = self.without_level(by_clip.flatten(0, 1))
         trust = 1 if self.training else self.trust_in_cnn
         logits = self.linear_logits(pieces) + trust * self.cnn_logits(pieces)
@@ -98,14 +98,3 @@ class RunningStandard(nn.BatchNorm1d):
         if self.training:
             return super().forward(x) * self.deviations
         return (x - self.running_mean) * (self.deviations / (self.running_var + self.eps).sqrt())
-
-
-def cut_pieces(planes: Tensor) -> Tensor:
-    """(batch, pieces, planes, bands, 16): as few pieces as cover the frames, evenly spread."""
-    batch, channels, bands, frames = planes.shape
-    steps = torch.arange((frames - 1) // PIECE_FRAMES + 1, device=planes.device)
-    starts = steps * (frames - PIECE_FRAMES) // steps[-1].clamp(min=1)
-    index = starts[:, None] + torch.arange(PIECE_FRAMES, device=planes.device)
-    pieces = planes.transpose(2, 3).index_select(2, index.flatten())
-    pieces = pieces.reshape(batch, int(channels), -1, PIECE_FRAMES, int(bands))
-    return pieces.permute(0, 2, 1, 4, 3).contiguous()

@@ -14,13 +14,16 @@ def conv_bn_relu(
     *,
     stride: int | tuple[int, int] = 1,
     padding: int | tuple[int, int] | Literal["valid"] | None = None,
+    groups: int = 1,
+    bias: bool = True,
 ) -> nn.Sequential:
     """Unless told otherwise, padding keeps the size. Kernels are (bands, frames)."""
     bands, frames = (kernel, kernel) if isinstance(kernel, int) else kernel
     if padding is None:
         padding = (bands // 2, frames // 2)
+    padding = 0 if padding == "valid" else padding
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, 0 if padding == "valid" else padding),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=bias),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
@@ -50,3 +53,14 @@ class GlobalMax(nn.Module):
 
 def dense_relu(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU())
+
+
+def cut_pieces(planes: Tensor, length: int) -> Tensor:
+    """(batch, pieces, planes, bands, length): as few pieces as cover the frames, evenly spread."""
+    batch, channels, bands, frames = planes.shape
+    steps = torch.arange((frames - 1) // length + 1, device=planes.device)
+    starts = steps * (frames - length) // steps[-1].clamp(min=1)
+    index = starts[:, None] + torch.arange(length, device=planes.device)
+    pieces = planes.transpose(2, 3).index_select(2, index.flatten())
+    pieces = pieces.reshape(batch, channels, -1, length, bands)
+    return pieces.permute(0, 2, 1, 4, 3).contiguous()

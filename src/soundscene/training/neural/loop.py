@@ -22,6 +22,7 @@ from soundscene.training.networks import NETWORKS
 from soundscene.training.neural import checkpoint, schedules
 from soundscene.training.neural.augmentation import augment
 from soundscene.training.neural.batches import Batches, Request, to_device
+from soundscene.training.neural.curves import curve_writer
 from soundscene.training.neural.hardware import Logits, record_as_cuda_graph
 from soundscene.training.neural.rehearsal import Rehearsal
 from soundscene.training.neural.sampling import epoch_requests
@@ -60,7 +61,7 @@ class Trainer:
         self.targets = to_device(self._targets(), self.fabric.device)
         self.epochs = schedules.epoch_count(settings, self.training.seconds.sum() / 3600)
 
-    def fit(self, state_file: Path, replay: Sequence[Epoch] = ()) -> int:
+    def fit(self, state_file: Path, curves: Path, replay: Sequence[Epoch] = ()) -> int:
         """Train, leave the kept epoch's weights in the network, and return its number.
 
         With `replay`, the history of a validated run, follow that run's schedule to its end.
@@ -72,11 +73,14 @@ class Trainer:
             self.history, self.seconds, kept_weights = saved
             log.info("Carrying on with %s after epoch %d.", self.system.name, len(self.history))
 
+        write_curves = curve_writer(curves) if self.fabric.is_global_zero else lambda _: None
+        write_curves(self.history)
         saved_at = time.monotonic()
         with progress(f"Training {self.system.name}", last, done=len(self.history)) as advance:
             while len(self.history) < last and not schedules.should_stop(settings, self.history):
                 began = time.monotonic()
                 self.history.append(self.run_epoch(replay or self.history, advance))
+                write_curves(self.history)
                 if schedules.kept_epoch(settings, self.history) == len(self.history):
                     kept_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
                 now = time.monotonic()
@@ -100,7 +104,9 @@ class Trainer:
         )  # BatchNorm's statistics are of the absent classes too.
         for step, planes in enumerate(self.training.read(requests)):
             position = number + step / len(requests)
-            rate = schedules.learning_rate(self.system.training, position, self.epochs, guide)
+            rate = schedules.learning_rate(
+                self.system.training, position, self.epochs, guide, len(requests)
+            )
             for group in self.optimizer.param_groups:
                 group["lr"] = rate
             request = requests[step]

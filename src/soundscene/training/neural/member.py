@@ -106,7 +106,7 @@ def _train(
 
     trainer = Trainer(job, network, fabric, batches[0], batches[1], rehearsal)
     replay = validated.history[: validated.kept_epoch] if validated else ()
-    kept_epoch = trainer.fit(run.state_file(job), replay)
+    kept_epoch = trainer.fit(run.state_file(job), run.curves_folder(job, bool(validation)), replay)
 
     familiarity = _familiarity(network, batches[0], system)
     memory = _memory(network, layer, batches[0], system)

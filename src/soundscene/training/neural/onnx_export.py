@@ -1,60 +1,97 @@
 """Turn a trained network into the ONNX graph that every prediction runs."""
 
-import io
-import warnings
+import logging
+from contextlib import suppress
 
 import numpy as np
+import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from soundscene.cache import Cache
 from soundscene.errors import ModelError, UsageError
 from soundscene.features import SHORTEST_INPUT_SECONDS, Planes
-from soundscene.graphs.builder import OPSET
+from soundscene.graphs.batch_norm import fold_batch_norm
+from soundscene.graphs.editing import set_constant
+from soundscene.graphs.folding import fold_weights
 from soundscene.graphs.runtime import Runner
+from soundscene.training.neural.onnx_layout import (
+    INPUT,
+    OUTPUTS,
+    export_layout,
+    layout_key,
+    weights_of,
+)
 
-INPUT = "planes"
-TOLERANCE = 1e-3  # of the logits, relative to the largest
+__all__ = ["INPUT", "to_onnx"]
+
+log = logging.getLogger(__name__)
+
+TOLERANCE = 1e-3  # of each output, relative to its largest value
+TRACED_SECONDS = 2.5 * SHORTEST_INPUT_SECONDS
+CHECKED_SECONDS = (SHORTEST_INPUT_SECONDS, 3.3 * SHORTEST_INPUT_SECONDS)
+
+_layouts: dict[str, bytes] = {}  # The cache may be full, or not writable.
 
 
 def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
-    """Export a float32 network on the CPU, and check it on a length that it was not traced with."""
+    """Export a float32 network on the CPU, and check it on lengths that it was not traced with."""
     generator = torch.Generator().manual_seed(0)
 
-    def noise(batch: int, seconds: float) -> torch.Tensor:
-        shape = (batch, *planes.shape(seconds))
-        return 3 * torch.randn(shape, generator=generator) - 10
+    def noise(batch: int, seconds: float) -> Tensor:
+        return 3 * torch.randn((batch, *planes.shape(seconds)), generator=generator) - 10
 
     network.eval()
-    buffer = io.BytesIO()
-    other = noise(1, SHORTEST_INPUT_SECONDS)
+    example, trials = noise(2, TRACED_SECONDS), [noise(1, each) for each in CHECKED_SECONDS]
+    cache, key = Cache(), layout_key(network, example)
+    if stored := _layouts.get(key) or cache.get(key):
+        cache.touch(key)
+        # The key cannot see all that a user's code depends on.
+        with suppress(ModelError):
+            if _agrees(graph := _with_weights(bytes(stored), network), network, trials, name):
+                return graph
+    log.info("Converting the network of %s to ONNX.", name)
     try:
-        with warnings.catch_warnings():
-            # The tracing exporter is deprecated, but ten times as quick as its successor, which
-            # also writes the paths of the source files into the graph.
-            warnings.simplefilter("ignore")
-            torch.onnx.export(
-                network,
-                (noise(2, 2 * SHORTEST_INPUT_SECONDS),),
-                buffer,  # type: ignore[arg-type]
-                dynamo=False,
-                opset_version=OPSET,
-                input_names=[INPUT],
-                output_names=["logits", "embedding"],
-                dynamic_axes={
-                    INPUT: {0: "batch", 3: "frames"},
-                    "logits": {0: "batch"},
-                    "embedding": {0: "batch"},
-                },
-            )
-        [exported] = Runner(buffer.getvalue(), name, ["logits"])({INPUT: other.numpy()})
+        layout = export_layout(network, example)
+        agrees = _agrees(graph := _with_weights(layout, network), network, trials, name)
     except (RuntimeError, ModelError) as error:
-        cause = str(error).splitlines()[0]
-        raise UsageError(f"The network of {name} cannot be exported to ONNX: {cause}") from error
-    with torch.no_grad():
-        expected = network(other)[0].numpy()
-    if not np.abs(exported - expected).max() <= TOLERANCE * max(1.0, np.abs(expected).max()):
+        raise UsageError(
+            f"The network of {name} cannot be exported to ONNX: {_cause(error)} It must take any "
+            "number of frames, and not branch on the size or the values of its input."
+        ) from error
+    if not agrees:
         raise UsageError(
             f"The network of {name} gives other scores once exported to ONNX. It must not branch "
             "on the size or the values of its input."
         )
-    return buffer.getvalue()
+    _layouts[key] = layout
+    cache.put(key, layout)
+    return graph
+
+
+def _with_weights(layout: bytes, network: nn.Module) -> bytes:
+    model, weights = onnx.load_model_from_string(layout), weights_of(network)
+    for each in model.graph.input[1:]:
+        set_constant(model.graph, each.name, weights[each.name].detach().numpy())
+    del model.graph.input[1:]
+    fold_weights(model)
+    fold_batch_norm(model.graph)
+    return model.SerializeToString()
+
+
+@torch.no_grad()
+def _agrees(graph: bytes, network: nn.Module, trials: list[Tensor], name: str) -> bool:
+    run = Runner(graph, name, OUTPUTS)
+    return all(
+        exported.shape == expected.shape
+        and np.abs(exported - expected.numpy()).max() <= TOLERANCE * max(1, expected.abs().max())
+        for planes in trials
+        for exported, expected in zip(run({INPUT: planes.numpy()}), network(planes), strict=True)
+    )
+
+
+def _cause(error: BaseException) -> str:
+    """The exporter wraps it in advice on how to report a bug."""
+    while error.__cause__ and not isinstance(error, ModelError):
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0].rstrip(".") + "."

@@ -19,18 +19,22 @@ def epoch_count(settings: Training, hours: float) -> int:
     return min(max(epochs, FEWEST_EPOCHS), MOST_EPOCHS)
 
 
-def learning_rate(settings: Training, epoch: float, epochs: int, history: Sequence[Epoch]) -> float:
-    """The rate at `epoch`, counted from 0 with a fraction for the steps within it."""
+def learning_rate(
+    settings: Training, epoch: float, epochs: int, history: Sequence[Epoch], steps: int = 1
+) -> float:
+    """The rate at `epoch`, counted from 0 with a fraction for the `steps` that each one has."""
     if settings.schedule == "plateau":
         return settings.learning_rate * 0.1 ** _slowdowns(history[: int(epoch)], settings)
     if settings.schedule == "sigmoid":
         # The paper's curve is for 100 epochs; any other number stretches it.
         position = int(epoch) * 100 / epochs
         return settings.learning_rate * (0.01 + 0.99 / (1 + math.exp(13 * (position - 30) / 60)))
-    done = epoch / epochs
-    if done < WARM_UP_SHARE:
-        return settings.learning_rate * (0.04 + 0.96 * done / WARM_UP_SHARE)
-    falling = (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE)
+    done, first, warm_up = epoch / epochs, 0.04, WARM_UP_SHARE
+    if settings.schedule == "cosine":
+        first, warm_up = 0.0, min(warm_up, settings.warm_up_steps / (epochs * steps))
+    if done < warm_up:
+        return settings.learning_rate * (first + (1 - first) * done / warm_up)
+    falling = (done - warm_up) / (1 - warm_up)
     return settings.learning_rate * (1 + math.cos(math.pi * falling)) / 2
 
 
