@@ -182,3 +182,21 @@ def test_matching_undoes_a_change_of_scale_and_of_novelty(model, scenes):
     assert new.temperature == pytest.approx(2 * old.temperature)
     assert new.unfamiliar_above == pytest.approx(old.unfamiliar_above + 1)
     assert new.usual_novelty == pytest.approx(old.usual_novelty + 1, abs=1e-6)
+
+
+def test_float16_serves_heads_and_networks_and_is_not_rounded_again(
+    cli, model, pretrained, scenes, tmp_path
+):
+    both = join([pretrained, model], weights=[1, 1], fusion="mean").save(tmp_path / "both")
+    options = "--float16", "--json", "--data", scenes, "--threads", 1
+    made = json.loads(cli("export", both.folder, "--out", tmp_path / "half", *options).stdout)
+    share = made["costs"]["parameter_bytes"] / made["costs_before"]["parameter_bytes"]
+    assert share == pytest.approx(0.5, abs=0.01)
+    assert made["agreement"]["largest_difference"] < 0.02
+    for options, message in (
+        ({"float16": True}, "float16 already"),
+        ({"int8": True}, "float32 model that it was made from"),
+        ({"int8": True, "float16": True}, "Choose one"),
+    ):
+        with pytest.raises(soundscene.UsageError, match=message):
+            soundscene.export(tmp_path / "half", tmp_path / "again", data=scenes, **options)

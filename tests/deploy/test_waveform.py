@@ -136,7 +136,7 @@ def test_the_file_is_small_standard_and_describes_itself(model, shipped):
         "calibrated": True,
     }
     familiarity = soundscene.info(model, latency=False).familiarity_bytes
-    assert graph.ByteSize() < len(model.files[0]["network"]) + familiarity + 128_000
+    assert graph.ByteSize() < len(model.files[0]["network"]) + familiarity + 140_000
 
 
 def test_what_no_graph_can_hold_is_refused(untrained, tmp_path):

@@ -81,5 +81,6 @@ def test_it_learns_and_ships_within_the_budget_in_float16(scenes, tmp_path):
     assert made.after.accuracy >= 0.8
     assert 0 < made.agreement.largest_difference < 0.01
     assert 2 * made.costs.parameter_bytes == made.costs_before.parameter_bytes
-    assert max(made.waveform_bytes, made.streaming_bytes) < made.costs_before.parameter_bytes
+    # With the front end's tables, but with neither float32 weights nor an index for every sample.
+    assert max(made.waveform_bytes, made.streaming_bytes) < 330_000
     assert not [note for note in made.notes if "converters" in note]

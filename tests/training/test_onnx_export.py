@@ -64,6 +64,27 @@ def test_a_stock_transformer_trains_and_predicts_at_two_lengths(
     assert made.agreement.same_label == 1
 
 
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gru = nn.GRU(16, 4, 2, batch_first=True, bidirectional=True)
+        self.lstm, self.rnn = nn.LSTM(8, 4, 2), nn.RNN(4, 3, nonlinearity="relu", bias=False)
+
+    def forward(self, x):
+        frames, state = self.gru(x[:, 0].transpose(1, 2) / 10)
+        frames, (hidden, cell) = self.lstm(frames.transpose(0, 1), (state[:2], state[2:]))
+        return self.rnn(frames)[0].mean(0), hidden[0] + 2 * cell[1]
+
+
+def test_recurrent_layers_take_any_length():
+    torch.manual_seed(0)
+    network = Recurrent()
+    run = Runner(to_onnx(network, PLANES, "own"), "own", ["logits", "embedding"])
+    for planes in (10 * torch.randn(3, 1, 16, 16), 10 * torch.randn(1, 1, 16, 99)):
+        for exported, expected in zip(run({INPUT: planes.numpy()}), network(planes), strict=True):
+            np.testing.assert_allclose(exported, expected.detach(), atol=1e-5)
+
+
 class Small(nn.Module):
     def __init__(self, finish=lambda logits, x: logits):
         super().__init__()

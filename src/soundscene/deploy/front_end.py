@@ -22,6 +22,8 @@ from soundscene.features.inputs import SAMPLES_RMS
 from soundscene.features.plane import stft_window
 from soundscene.graphs.builder import Builder, Value
 
+SHORTEST_RUN = 16
+
 
 class Sound(NamedTuple):
     samples: Value  # (channels, frames)
@@ -165,9 +167,15 @@ def _frames(g: Builder, signal: Value, plane: Plane) -> Value:
     """(frames, n_fft), centred and windowed."""
     # Frames are gathered as runs of samples, which is far quicker than one sample at a time.
     run = gcd(plane.n_fft, plane.hop)
+    # Short runs would need a large table of indices: take whole hops, and cut off what is spare.
+    run = plane.hop if run < SHORTEST_RUN else run
+    length = ceil(plane.n_fft / run) * run
     hops = g.Div(g.Shape(signal), plane.hop)
-    padded = g.Pad(signal, [plane.n_fft // 2] * 2, mode=plane.padding.replace("zeros", "constant"))
-    runs = g.Reshape(g.Slice(padded, [0], g.Add(g.Mul(hops, plane.hop), plane.n_fft)), [-1, run])
+    edges = [plane.n_fft // 2, length - plane.n_fft // 2]
+    padded = g.Pad(signal, edges, mode=plane.padding.replace("zeros", "constant"))
+    runs = g.Reshape(g.Slice(padded, [0], g.Add(g.Mul(hops, plane.hop), length)), [-1, run])
     starts = g.Mul(g.Range(0, g.Add(g.Gather(hops, 0), 1), 1), plane.hop // run)
-    wanted = g.Add(g.Unsqueeze(starts, [1]), g.Range(0, plane.n_fft // run, 1))
-    return g.Mul(g.Reshape(g.Gather(runs, wanted), [-1, plane.n_fft]), stft_window(plane))
+    wanted = g.Add(g.Unsqueeze(starts, [1]), g.Range(0, length // run, 1))
+    frames = g.Reshape(g.Gather(runs, wanted), [-1, length])
+    frames = g.Slice(frames, [0], [plane.n_fft], [1]) if length > plane.n_fft else frames
+    return g.Mul(frames, stft_window(plane))

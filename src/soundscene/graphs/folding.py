@@ -56,7 +56,8 @@ def _foldable(
     """
     known = {"", *(tensor.name for tensor in graph.initializer)}
     halved = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT16}
-    computed, running = set(), []
+    computed: set[str] = set()
+    running = []
     for node in graph.node:
         branches = any(attribute.HasField("g") for attribute in node.attribute)
         restores = node.op_type in KEPT or not halved.isdisjoint(node.input)

@@ -100,7 +100,7 @@ def merge_bands(values: Tensor, bands: int) -> Tensor:
 
 
 def _log_variance(moving: Tensor, floor: float = 0.01) -> Tensor:
-    return (moving.square().mean(3) + floor).log()
+    return ((moving * moving).mean(3) + floor).log()
 
 
 def _change(values: Tensor, frames: int = 1) -> Tensor:
@@ -115,7 +115,7 @@ def _skewness(moving: Tensor) -> Tensor:
 
 def _correlations(moving: Tensor, floor: float) -> Tensor:
     """Of each pair of bands."""
-    unit = moving / (moving.square().sum(3, keepdim=True) + floor).sqrt()
+    unit = moving / ((moving * moving).sum(3, keepdim=True) + floor).sqrt()
     pairs = unit @ unit.transpose(2, 3)
     return torch.cat([pairs[:, :, row, :row] for row in range(1, BROAD_BANDS)], dim=2)
 

@@ -21,6 +21,7 @@ Ints = NDArray[np.int64]
 MEMORY_BYTES = 2**30
 SHARE_OF_FREE_GPU_MEMORY = 0.4
 READER_THREADS = 4
+MOST_WHOLE_FRAMES = 2**15  # in a batch: its size was chosen for crops, which may be far shorter
 
 
 class Request(NamedTuple):
@@ -71,9 +72,10 @@ class Batches:
         for index in indices:
             by_length[max(int(self._lengths[index]), shortest)].append(index)
         requests = [
-            Request(np.array(group[first : first + batch_size]), np.zeros(1), frames)
+            Request(np.array(group[first : first + size]), np.zeros(1), frames)
             for frames, group in by_length.items()
-            for first in range(0, len(group), batch_size)
+            for size in [min(batch_size, max(1, MOST_WHOLE_FRAMES // frames))]
+            for first in range(0, len(group), size)
         ]
         return zip((request.indices for request in requests), self.read(requests), strict=True)
 

@@ -4,7 +4,7 @@ import gc
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 from lightning_fabric import Fabric
@@ -13,6 +13,7 @@ from lightning_fabric.plugins.environments.slurm import SLURMEnvironment
 from torch import Tensor, nn
 
 from soundscene.errors import SoundsceneError, UsageError
+from soundscene.training.neural.allocator import keeping_freed_memory
 
 
 @contextmanager
@@ -36,7 +37,10 @@ def start_fabric(device: str, threads: int, processes: int, per_node: int) -> It
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True
     try:
-        with torch.random.fork_rng([fabric.device] if accelerator == "cuda" else []):
+        with (
+            torch.random.fork_rng([fabric.device] if accelerator == "cuda" else []),
+            keeping_freed_memory() if accelerator == "cpu" else nullcontext(),
+        ):
             yield fabric
     except torch.OutOfMemoryError as error:
         raise SoundsceneError(

@@ -23,6 +23,7 @@ from xxhash import xxh3_128_hexdigest
 from soundscene.cache import cache_key
 from soundscene.graphs.editing import parts
 from soundscene.training import networks
+from soundscene.training.neural.onnx_recurrent import recurrent_as_operators
 
 INPUT = "planes"
 OUTPUTS = ("logits", "embedding")
@@ -37,7 +38,7 @@ def weights_of(network: nn.Module) -> dict[str, Tensor]:
 
 def layout_key(network: nn.Module, example: Tensor) -> str:
     """Of the network's layers, their settings and their code, but not of their weights."""
-    files = {Path(__file__), *Path(networks.__file__).parent.glob("*.py")}
+    files = {*Path(__file__).parent.glob("onnx_*.py"), *Path(networks.__file__).parent.glob("*.py")}
     for kind in {type(layer) for layer in network.modules()}:
         if not kind.__module__.startswith("torch."):
             with suppress(TypeError, OSError):  # A notebook's class has no file.
@@ -58,7 +59,7 @@ def layout_key(network: nn.Module, example: Tensor) -> str:
 
 def export_layout(network: nn.Module, example: Tensor) -> bytes:
     """For any batch and any number of frames."""
-    with _quietly():
+    with _quietly(), recurrent_as_operators(network):
         program = torch.onnx.export(
             network,
             (example,),
