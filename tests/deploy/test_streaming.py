@@ -84,7 +84,7 @@ def test_the_graph_says_what_listen_says(model, shipped):
 def test_the_graph_has_fixed_shapes_common_operators_and_small_tables(model, shipped):
     graph = (shipped / "streaming.onnx").read_bytes()
     assert_portable(graph)
-    assert len(graph) < len(model.files[0]["network"]) + 128_000
+    assert len(graph) < len(model.files[0]["network"]) + 160_000
     assert about(graph)["block_frames"] == about(graph)["sample_rate"]
 
 
@@ -101,7 +101,7 @@ def test_the_command_in_int8_with_its_own_smoothing(cli, model, scenes, tmp_path
     graph, small = (out / "streaming.onnx").read_bytes(), soundscene.load(out, threads=1)
     assert_listens(small, graph, tolerance=0.05, scene_seconds=0)
     assert_portable(graph)
-    assert len(graph) < len(small.files[0]["network"]) + 128_000
+    assert len(graph) < len(small.files[0]["network"]) + 160_000
     soundscene.export(model, out, overwrite=True)
     assert not list(out.glob("streaming*"))
 

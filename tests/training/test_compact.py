@@ -7,7 +7,7 @@ from scipy import signal
 
 import soundscene
 from soundscene import load_system
-from soundscene.training.networks.compact import cut_pieces
+from soundscene.training.networks.layers import cut_pieces
 from soundscene.training.neural.augmentation import augment
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
@@ -16,7 +16,7 @@ SYSTEM = load_system("compact", {"gain_db": 18})
 
 @pytest.mark.parametrize("frames", [16, 17, 32, 47, 157])
 def test_pieces_are_unbroken_and_cover_every_frame(frames):
-    pieces = cut_pieces(torch.arange(frames).expand(2, 1, 3, frames))[0, :, 0, 0]
+    pieces = cut_pieces(torch.arange(frames).expand(2, 1, 3, frames), 16)[0, :, 0, 0]
     assert len(pieces) == -(-frames // 16)
     assert (pieces.diff() == 1).all()
     assert pieces.unique().tolist() == list(range(frames))

@@ -17,6 +17,8 @@ from soundscene.training.heads.state import HeadState
 from soundscene.training.networks import build_network
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
+QUICK = {"cau-deltas-lcnn", "cau-small-deltas", "cau-small-multi-cnn"}
+
 
 @pytest.fixture(scope="module")
 def tiny(made_once):
@@ -56,7 +58,13 @@ def head_outputs(system, model, index, window):
     return logits, np.concatenate(embeddings)[None]
 
 
-@pytest.mark.parametrize("system", soundscene.list_systems(), ids=lambda system: system.name)
+def case(system):
+    """Each kind of network takes the exporter some seconds, and CAU-ET has twelve."""
+    quick = not system.name.startswith("cau-") or system.name in QUICK
+    return pytest.param(system, id=system.name, marks=() if quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("system", list(map(case, soundscene.list_systems())))
 def test_system(system, tiny, made_once):
     # Side by side in one folder, so that the ensembles reuse the networks that are finished.
     out = made_once("every-system", lambda folder: folder.mkdir()) / system.name

@@ -11,6 +11,7 @@ from soundscene import UsageError
 from soundscene.features import Plane, Planes
 from soundscene.graphs.runtime import Runner
 from soundscene.training.networks import Classifier, build_network
+from soundscene.training.networks.layers import global_average
 from soundscene.training.neural import onnx_export
 from soundscene.training.neural.onnx_export import INPUT, to_onnx
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
@@ -88,29 +89,44 @@ def test_recurrent_layers_take_any_length():
 class Small(nn.Module):
     def __init__(self, finish=lambda logits, x: logits):
         super().__init__()
-        self.layers, self.finish = nn.Sequential(nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3)), finish
+        self.layers, self.finish = (
+            nn.Sequential(nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3)),
+            finish,
+        )
 
     def forward(self, x):
         return self.finish(self.layers(x).mean((2, 3)), x)
 
 
-def test_a_later_process_needs_no_exporter_unless_the_network_has_changed(exports, monkeypatch):
-    def check(body):
-        network, planes = Classifier(None, None, body), torch.randn(2, 1, 16, 20)
-        [logits] = Runner(to_onnx(network, PLANES, "own"), "own", ["logits"])(
-            {INPUT: planes.numpy()}
-        )
-        np.testing.assert_allclose(logits, network(planes)[0].detach(), atol=1e-5)
+def test_a_network_for_one_length_only_is_refused():
+    body = nn.Sequential(nn.Flatten(), nn.Linear(16 * 16, 3))
+    with pytest.raises(UsageError, match=r"must take any length, but fails on 3\.3 s"):
+        to_onnx(Classifier(None, None, body), PLANES, "own")
 
-    check(Small())
+
+def assert_exports(body):
+    network, planes = Classifier(None, None, body), torch.randn(2, 1, 16, 20)
+    [logits] = Runner(to_onnx(network, PLANES, "own"), "own", ["logits"])({INPUT: planes.numpy()})
+    np.testing.assert_allclose(logits, network(planes)[0].detach(), atol=1e-5)
+
+
+def test_a_later_process_needs_no_exporter_for_other_weights_and_classes(exports, monkeypatch):
+    def stock(classes):
+        layers = nn.Conv2d(1, 4, 3), nn.BatchNorm2d(4), global_average(), nn.Linear(4, classes)
+        return nn.Sequential(*layers)
+
+    assert_exports(stock(3))
     monkeypatch.setattr(onnx_export, "_layouts", {})
     exports.clear()
-    trained = Small()
+    trained = stock(5)
     trained(torch.randn(4, 1, 16, 20) + 3)  # Its BatchNorm's tensors were equal, and now differ.
-    check(trained)
+    assert_exports(trained)
     assert not exports
-    check(Small(lambda logits, x: -logits))
-    assert len(exports) == 1
+
+
+def test_a_network_that_only_looks_the_same_is_exported_afresh():
+    assert_exports(Small())
+    assert_exports(Small(lambda logits, x: -logits))
 
 
 @pytest.mark.parametrize(

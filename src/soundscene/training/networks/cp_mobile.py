@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from soundscene.training.networks.layers import Residual, conv_bn_relu, cut_pieces, global_average
+from soundscene.training.networks.layers import Residual, conv_bn_relu, cut_pieces
 
 
 class CpMobile(nn.Module):
@@ -23,7 +23,7 @@ class CpMobile(nn.Module):
             block(56, 120, 56),
             block(56, 120, 104),
         )
-        self.head = nn.Sequential(pointwise(104, classes), global_average())
+        self.head = pointwise(104, classes)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         if self.training:
@@ -31,11 +31,11 @@ class CpMobile(nn.Module):
         by_clip = cut_pieces(planes, self.piece_frames)
         logits, embedding = self.score(by_clip.flatten(0, 1))
         shape = by_clip.shape[:2]
-        return logits.unflatten(0, shape).mean(1), embedding.unflatten(0, shape).mean(1)
+        return logits.reshape(*shape, -1).mean(1), embedding.reshape(*shape, -1).mean(1)
 
     def score(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
         maps = self.blocks(self.stem(pieces))
-        return self.head(maps), maps.mean((2, 3))
+        return self.head(maps).mean((2, 3)), maps.mean((2, 3))
 
 
 def block(inputs: int, inner: int, outputs: int, stride: tuple[int, int] = (1, 1)) -> nn.Module:

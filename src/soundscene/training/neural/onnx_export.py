@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -20,6 +21,7 @@ from soundscene.training.neural.onnx_layout import (
     OUTPUTS,
     export_layout,
     layout_key,
+    own_classes,
     weights_of,
 )
 
@@ -31,7 +33,13 @@ TOLERANCE = 1e-3  # of each output, relative to its largest value
 TRACED_SECONDS = 2.5 * SHORTEST_INPUT_SECONDS
 CHECKED_SECONDS = (SHORTEST_INPUT_SECONDS, 3.3 * SHORTEST_INPUT_SECONDS)
 
-_layouts: dict[str, bytes] = {}  # The cache may be full, or not writable.
+# Of this process. Those with a user's own classes are kept nowhere else.
+_layouts: dict[tuple[str, frozenset[type]], bytes] = {}
+
+
+class Trial(NamedTuple):
+    planes: np.ndarray
+    outputs: list[np.ndarray]  # PyTorch's
 
 
 def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
@@ -42,18 +50,28 @@ def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
         return 3 * torch.randn((batch, *planes.shape(seconds)), generator=generator) - 10
 
     network.eval()
-    example, trials = noise(2, TRACED_SECONDS), [noise(1, each) for each in CHECKED_SECONDS]
-    cache, key = Cache(), layout_key(network, example)
-    if stored := _layouts.get(key) or cache.get(key):
+    example, trials = noise(2, TRACED_SECONDS), []
+    for seconds in CHECKED_SECONDS:
+        try:
+            with torch.no_grad():
+                outputs = network(given := noise(1, seconds))
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise UsageError(
+                f"The network of {name} must take any length, but fails on {seconds:g} s: "
+                f"{_cause(error)}"
+            ) from error
+        trials.append(Trial(given.numpy(), [each.detach().numpy() for each in outputs]))
+    cache, key, own = Cache(), layout_key(network, example), own_classes(network)
+    if stored := _layouts.get((key, own)) or (None if own else cache.get(key)):
         cache.touch(key)
-        # The key cannot see all that a user's code depends on.
+        # The key leaves out the number of classes, and any function that a layer holds.
         with suppress(ModelError):
-            if _agrees(graph := _with_weights(bytes(stored), network), network, trials, name):
+            if _agrees(graph := _with_weights(bytes(stored), network, trials), trials, name):
                 return graph
     log.info("Converting the network of %s to ONNX.", name)
     try:
         layout = export_layout(network, example)
-        agrees = _agrees(graph := _with_weights(layout, network), network, trials, name)
+        agrees = _agrees(graph := _with_weights(layout, network, trials), trials, name)
     except (RuntimeError, ModelError) as error:
         raise UsageError(
             f"The network of {name} cannot be exported to ONNX: {_cause(error)} It must take any "
@@ -64,29 +82,32 @@ def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
             f"The network of {name} gives other scores once exported to ONNX. It must not branch "
             "on the size or the values of its input."
         )
-    _layouts[key] = layout
-    cache.put(key, layout)
+    _layouts[key, own] = layout
+    if not own:
+        cache.put(key, layout)
     return graph
 
 
-def _with_weights(layout: bytes, network: nn.Module) -> bytes:
+def _with_weights(layout: bytes, network: nn.Module, trials: list[Trial]) -> bytes:
     model, weights = onnx.load_model_from_string(layout), weights_of(network)
     for each in model.graph.input[1:]:
         set_constant(model.graph, each.name, weights[each.name].detach().numpy())
     del model.graph.input[1:]
+    for output, values in zip(model.graph.output, trials[0].outputs, strict=True):
+        shape = ["batch", *values.shape[1:]]
+        output.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, shape))
     fold_weights(model)
     fold_batch_norm(model.graph)
     return model.SerializeToString()
 
 
-@torch.no_grad()
-def _agrees(graph: bytes, network: nn.Module, trials: list[Tensor], name: str) -> bool:
+def _agrees(graph: bytes, trials: list[Trial], name: str) -> bool:
     run = Runner(graph, name, OUTPUTS)
     return all(
         exported.shape == expected.shape
-        and np.abs(exported - expected.numpy()).max() <= TOLERANCE * max(1, expected.abs().max())
-        for planes in trials
-        for exported, expected in zip(run({INPUT: planes.numpy()}), network(planes), strict=True)
+        and np.abs(exported - expected).max() <= TOLERANCE * max(1, np.abs(expected).max())
+        for planes, outputs in trials
+        for exported, expected in zip(run({INPUT: planes}), outputs, strict=True)
     )
 
 

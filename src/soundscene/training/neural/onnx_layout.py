@@ -5,11 +5,10 @@ every run of the same network, so the cache keeps it.
 """
 
 import ast
-import inspect
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, suppress
+from contextlib import contextmanager, redirect_stderr
 from importlib.metadata import version
 from io import StringIO
 from math import prod
@@ -28,6 +27,7 @@ from soundscene.training.neural.onnx_recurrent import recurrent_as_operators
 INPUT = "planes"
 OUTPUTS = ("logits", "embedding")
 OPSET = 18  # the oldest that the exporter writes
+OUTPUT_COUNTS = ("out_features", "out_channels", "num_features")
 
 
 def weights_of(network: nn.Module) -> dict[str, Tensor]:
@@ -37,24 +37,30 @@ def weights_of(network: nn.Module) -> dict[str, Tensor]:
 
 
 def layout_key(network: nn.Module, example: Tensor) -> str:
-    """Of the network's layers, their settings and their code, but not of their weights."""
+    """Of the network's layers, their settings and the built-in code, but not of their weights.
+
+    Nor of a layer's number of outputs: most layouts serve any number of classes.
+    """
     files = {*Path(__file__).parent.glob("onnx_*.py"), *Path(networks.__file__).parent.glob("*.py")}
-    for kind in {type(layer) for layer in network.modules()}:
-        if not kind.__module__.startswith("torch."):
-            with suppress(TypeError, OSError):  # A notebook's class has no file.
-                files.add(Path(inspect.getfile(kind)).resolve(strict=True))
-    plain = (bool, int, float, str, tuple, type(None))
     layers = [
-        (name, type(layer), [each for each in vars(layer).items() if isinstance(each[1], plain)])
+        (name, type(layer), key, value)
         for name, layer in network.named_modules()
+        for key, value in vars(layer).items()
+        if isinstance(value, bool | int | float | str | tuple) and key not in OUTPUT_COUNTS
     ]
     return cache_key(
         [version(library) for library in ("torch", "onnxscript")],
         sorted(xxh3_128_hexdigest(file.read_bytes()) for file in files),
         layers,
-        [(name, each.shape, each.dtype) for name, each in weights_of(network).items()],
+        list(weights_of(network)),
         example.shape,
     )
+
+
+def own_classes(network: nn.Module) -> frozenset[type]:
+    """The user's, whose code no key can follow."""
+    kinds = map(type, network.modules())
+    return frozenset(k for k in kinds if not k.__module__.startswith(("torch.", "soundscene.")))
 
 
 def export_layout(network: nn.Module, example: Tensor) -> bytes:
