@@ -1,13 +1,10 @@
 """Score any system's output file against a dataset's labels. No audio is needed."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from soundscene.datasets import (
-    Clip,
     Data,
+    NamedFiles,
     Relabel,
     held_out_clips,
     load_dataset,
@@ -41,14 +38,11 @@ def score(
     rows = read_predictions(predictions).rows
     said = {name for row in rows for name in (row.label, *(row.scores or ())) if name}
     mapping = translation(said, manifest.classes, relabel)
-    by_base_name: dict[str, dict[str, Clip]] = defaultdict(dict)
-    for clip in manifest.clips:
-        by_base_name[_parts(clip.path)[-1]][clip.path] = clip
+    files = NamedFiles(manifest.clips)
     outcomes: dict[str, Outcome] = {}
     lines: dict[str, int] = {}
     for name, label, scores, line in rows:
-        namesakes = list(by_base_name.get(_parts(name)[-1], {}).values())
-        path = _best_match(name, namesakes, f"{predictions}, row {line}")
+        path = files.find(name, f"{predictions}, row {line}")
         if path not in wanted:
             continue
         if path in lines:
@@ -82,24 +76,3 @@ def score(
     extra = len(rows) - len(outcomes)
     notes = [f"Ignored {extra} rows that name no clip to score."] if extra else []
     return replace(evaluation, extra_rows=extra, notes=notes, manifest=manifest, fold=fold)
-
-
-def _parts(name: str) -> list[str]:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
-
-
-def _best_match(name: str, namesakes: Sequence[Clip], where: str) -> str | None:
-    """The file whose path ends most like `name`: systems write bare names or their own paths."""
-
-    def shared_ending(clip: Clip) -> int:
-        pairs = list(zip(reversed(_parts(name)), reversed(_parts(clip.path)), strict=False))
-        return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
-
-    if len(namesakes) < 2:
-        return namesakes[0].path if namesakes else None
-    first, second, *_ = sorted(namesakes, key=shared_ending, reverse=True)
-    if shared_ending(first) == shared_ending(second):
-        raise DatasetError(
-            f"{where}: {name} could be {first.name} or {second.name}. Give its folder too."
-        )
-    return first.path

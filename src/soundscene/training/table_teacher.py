@@ -28,11 +28,11 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
 
 
 def is_score_table(teacher: object) -> TypeGuard[PathLike]:
-    """A model is a folder, a name, or a TOML file of tags."""
+    """A model is a folder, a zip archive, a name, or a TOML file of tags."""
     if not isinstance(teacher, str | os.PathLike) or os.path.isdir(teacher):
         return False
     suffix = Path(teacher).suffix.lower()
-    return suffix in TABLE_SUFFIXES or (os.path.isfile(teacher) and suffix != ".toml")
+    return suffix in TABLE_SUFFIXES or (os.path.isfile(teacher) and suffix not in (".toml", ".zip"))
 
 
 def read_scores(path: PathLike) -> Submission:

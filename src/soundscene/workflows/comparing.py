@@ -1,7 +1,6 @@
 """Train and evaluate several systems on the same splits and seeds."""
 
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -18,12 +17,13 @@ from soundscene.evaluation import Evaluation, evaluate, measure, paired_differen
 from soundscene.evaluation.impulse_responses import read_impulse_responses
 from soundscene.evaluation.partitions import HoldOut, Partition, partitions
 from soundscene.files import PathLike
-from soundscene.model import Model, ModelLike, load
+from soundscene.model import ModelLike, load
 from soundscene.model.folder import read_spec
 from soundscene.model.spec import TrainOn
 from soundscene.reports.comparison import Comparison, Figures, Row
 from soundscene.systems import CHALLENGE_BASELINES, SystemLike
 from soundscene.training import prepare_features, train
+from soundscene.training.table_teacher import is_score_table
 from soundscene.workflows.candidates import Candidate, list_candidates
 
 log = logging.getLogger(__name__)
@@ -144,7 +144,7 @@ def _check_teacher(teacher: ModelLike | None, parts: Sequence[Partition]) -> lis
     """Refuse one that would pass the test clips' labels on. Returns a note if it cannot be told."""
     if teacher is None:
         return []
-    if not isinstance(teacher, Model) and _is_table(teacher):
+    if is_score_table(teacher):
         return [TABLE_TEACHER]
     seen = load(teacher).provenance.in_any_way
     for part in parts:
@@ -155,10 +155,6 @@ def _check_teacher(teacher: ModelLike | None, parts: Sequence[Partition]) -> lis
                 "train it with --fold K and compare with the same --fold K."
             )
     return []
-
-
-def _is_table(teacher: PathLike) -> bool:
-    return os.path.isfile(teacher) and Path(teacher).suffix.lower() not in (".toml", ".zip")
 
 
 def _folder_name(name: str) -> str:
