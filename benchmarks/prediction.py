@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from timing import side_by_side, table_row
 
 import soundscene
+from soundscene.parallel import Workers
 from soundscene.systems import PAPER_TABLES, members_of
 from soundscene.training import prepare_features
 
@@ -79,7 +80,7 @@ class Bench:
 
         def together():
             shutil.rmtree(self.work / "cache", ignore_errors=True)
-            prepare_features(clips, systems, threads=self.threads)
+            prepare_features(clips, systems, workers=Workers(self.threads))
 
         times = side_by_side({"a": per_system, "b": together}, runs=2)
         print(table_row("Features of all 23 systems, 2 clips", *times.values()), flush=True)

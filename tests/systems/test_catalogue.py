@@ -48,7 +48,7 @@ def test_each_head_system_states_its_true_count(system, tmp_path):
 
 def test_compact_hears_neither_level_nor_mutes():
     planes = load_system("compact").front_end.input
-    assert (planes.layout.gain, planes.hears_level, planes.skip_mutes) == ("peak", False, True)
+    assert (planes.layout.gain, planes.uses_level, planes.skip_mutes) == ("peak", False, True)
 
 
 def test_mars_recipe():

@@ -15,7 +15,7 @@ from soundscene.reports.timelines import elapsed
 Reply = dict[str, Any]
 
 
-class Stretch(BaseModel):
+class FileSpan(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     digest: str = ""
@@ -26,14 +26,14 @@ class Stretch(BaseModel):
 
 class Call(BaseModel):
     mode: Literal["questions", "found", "spot"] = "questions"
-    stretches: list[Stretch] = []  # that an answer is of
-    current: Stretch | None = None  # the question, if it is to stay
-    found: list[Stretch] = []  # what is left of a search
+    stretches: list[FileSpan] = []  # that an answer is of
+    current: FileSpan | None = None  # the question, if it is to stay
+    found: list[FileSpan] = []  # what is left of a search
     scene: str = ""
     name: str = ""
     digest: str = ""
-    cleared: list[Stretch] = []
-    marks: list[Stretch] = []
+    cleared: list[FileSpan] = []
+    marks: list[FileSpan] = []
     undoes: int | None = None  # the revision of an earlier correction
 
 
@@ -134,7 +134,7 @@ class Actions:
         if len(change.added) == 1 and not change.removed:
             digest, _, start, end = change.added[0][:4]
             if digest in self._project.recordings.paths and isfinite(end):
-                call.current = Stretch(digest=digest, start=start, end=end)
+                call.current = FileSpan(digest=digest, start=start, end=end)
                 call.mode = "spot" if change.added[0].spot_check else "questions"
         return self.next(call, f"Undid {change.action}.")
 
@@ -165,15 +165,15 @@ class Actions:
         )
         return {**self.marks(call), "revision": revision}
 
-    def _one(self, call: Call) -> Stretch:
+    def _one(self, call: Call) -> FileSpan:
         if len(call.stretches) != 1:
             raise UsageError("Name one stretch.")
         return call.stretches[0]
 
-    def _span(self, stretch: Stretch) -> tuple[str, float, float]:
+    def _span(self, stretch: FileSpan) -> tuple[str, float, float]:
         return self._project.recordings.path_of(stretch.digest), stretch.start, stretch.end
 
-    def _where(self, stretch: Stretch) -> str:
+    def _where(self, stretch: FileSpan) -> str:
         return f"{self._names[self._span(stretch)[0]]} at {elapsed(stretch.start)}"
 
     def _shown(self, question: Question, *, blind: bool = False) -> Reply:

@@ -55,7 +55,7 @@ class Stretcher:
 
 
 @dataclass(frozen=True)
-class _Span(Generic[Result]):
+class _SpanResults(Generic[Result]):
     results: list[Result]
     edges: tuple[int | None, int | None]  # the digests of the window before it, and of its last
     frames: int
@@ -106,7 +106,7 @@ class Scan(Generic[Result]):
             spans.append((first, count))
             first += count
 
-    def _span(self, source: Source, span: tuple[int, int | None]) -> _Span[Result] | None:
+    def _span(self, source: Source, span: tuple[int, int | None]) -> _SpanResults[Result] | None:
         first, count = span
         with suppress(AudioError, StopIteration), open_audio(source) as recording:
             windows = cut_windows(recording, self.window_seconds, self.hop, skip=max(first - 1, 0))
@@ -118,7 +118,7 @@ class Scan(Generic[Result]):
                 found, last = found + len(stretch.windows), stretch.windows[-1]
             if found == (count or found) and not recording.has_gaps:
                 edges = _digest(before), _digest(last)
-                return _Span(results, edges, recording.frames, recording.problems)
+                return _SpanResults(results, edges, recording.frames, recording.problems)
         return None
 
 

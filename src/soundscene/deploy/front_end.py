@@ -31,10 +31,10 @@ class Sound(NamedTuple):
     shape: tuple[int, int] | None = None  # If it is fixed, so is every shape that follows from it.
 
 
-def is_silent(g: Builder, sound: Sound, *, hears_level: bool) -> Value:
+def is_silent(g: Builder, sound: Sound, *, uses_level: bool) -> Value:
     channels = _channels(g, sound)
     faint = g.Less(g.Max(*(_power(g, each) for each in channels)), SILENT_POWER)
-    if hears_level:
+    if uses_level:
         return faint
     return g.And(faint, g.Not(g.Or(*(_is_faint_sound(g, each) for each in channels))))
 

@@ -88,8 +88,8 @@ def _quantised(model: Model, manifest: Manifest) -> Quantised:
 
 def _examples(model: Model, clips: Sequence[Clip]) -> list[Example]:
     """Training may have skipped some of the clips as unreadable."""
-    features, threads = features_of(model), model.threads
-    examples = prepare(clips, model.window_seconds, features, skip_unreadable=True, threads=threads)
+    features, workers = features_of(model), model.workers
+    examples = prepare(clips, model.window_seconds, features, skip_unreadable=True, workers=workers)
     if not examples:
         raise DatasetError(f"None of the {len(clips)} clips tried can be heard. They are silent.")
     return examples

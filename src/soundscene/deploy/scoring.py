@@ -73,7 +73,7 @@ class ModelGraph(Builder):
             shortness = g.Max(g.Div(spec.window_seconds * sound.sample_rate, frames), 1.0)
             doubt = g.Mul(doubt, g.Pow(shortness, calibration.shortness_power))
             fused = g.Div(fused, g.Mul(doubt, calibration.temperature))
-        return Scored(g.Softmax(fused), novelty, is_silent(g, sound, hears_level=model.hears_level))
+        return Scored(g.Softmax(fused), novelty, is_silent(g, sound, uses_level=model.uses_level))
 
     def described(self, **metadata: Any) -> onnx.ModelProto:
         """With the licences of its parts, and what a program needs to use it, each as JSON."""

@@ -22,7 +22,7 @@ def read_checkpoint(content: bytes) -> dict[str, np.ndarray]:
     """The tensors by name. Raises `ValueError` for anything but a state dict."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            tensors = _Reader(archive).load()
+            tensors = _TensorUnpickler(archive).load()
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise ValueError(str(error) or type(error).__name__) from error
     if not (isinstance(tensors, dict) and all(isinstance(t, np.ndarray) for t in tensors.values())):
@@ -30,7 +30,7 @@ def read_checkpoint(content: bytes) -> dict[str, np.ndarray]:
     return dict(tensors)
 
 
-class _Reader(pickle.Unpickler):
+class _TensorUnpickler(pickle.Unpickler):
     def __init__(self, archive: zipfile.ZipFile) -> None:
         names = archive.namelist()
         index = next((name for name in names if name.endswith("/data.pkl")), "data.pkl")

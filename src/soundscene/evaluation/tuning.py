@@ -104,7 +104,7 @@ def calibrate_on(model: Model, clips: Sequence[Clip], *, select: bool = False) -
     """`calibrate`, after scoring the clips that a member has no held-out scores for."""
     scored = set(remembered_clips(model, clips))
     if missing := [clip for clip in clips if clip not in scored]:
-        examples = prepare(missing, model.window_seconds, features_of(model), threads=model.threads)
+        examples = prepare(missing, model.window_seconds, features_of(model), workers=model.workers)
         if not (examples or scored):
             raise DatasetError("The validation clips are all silent, so nothing can be calibrated.")
         model = with_held_out(model, examples) if examples else model

@@ -12,7 +12,7 @@ from soundscene.datasets import Clip
 from soundscene.errors import AudioError, DatasetError
 from soundscene.examples.example import Example
 from soundscene.examples.features import Feature, store_features, stored_examples
-from soundscene.parallel import ordered_map
+from soundscene.parallel import ALL_CORES, Workers
 from soundscene.progress import progress
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,7 @@ def prepare(
     features: Iterable[Feature],
     *,
     skip_unreadable: bool = False,
-    threads: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers = ALL_CORES,
 ) -> list[Example]:
     """The windows of `clips` that hold sound. Each file is decoded once for all the features.
 
@@ -48,13 +47,13 @@ def prepare(
     """
     if len(clips) >= CLIPS_WORTH_A_FIRST_LOOK and not skip_unreadable:
         paths = dict.fromkeys(clip.path for clip in clips)
-        if faults := list(filter(None, ordered_map(_first_look, paths, threads=threads))):
+        if faults := list(filter(None, workers.on(None).map(_first_look, paths))):
             raise _unreadable(faults)
 
     job = partial(_prepare_clip, Cache(), window_seconds, list(dict.fromkeys(features)))
     examples, faults, silent = [], [], 0
     with progress("Features", len(clips)) as advance:
-        for result in ordered_map(job, clips, threads=threads, scheduler=scheduler):
+        for result in workers.map(job, clips):
             advance()
             if isinstance(result, str):
                 faults.append(result)

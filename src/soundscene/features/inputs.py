@@ -47,7 +47,7 @@ class Planes:
         return 1 + any(plane.view != "mono" and not plane.upmix for plane in self.planes)
 
     @property
-    def hears_level(self) -> bool:
+    def uses_level(self) -> bool:
         return any(plane.gain == "none" for plane in self.planes)
 
     def shape(self, seconds: float) -> tuple[int, ...]:
@@ -62,7 +62,7 @@ class Samples:
     sample_rate: int
     length: int | None = None
     channels: ClassVar[int] = 1
-    hears_level: ClassVar[bool] = False
+    uses_level: ClassVar[bool] = False
     skip_mutes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

@@ -20,11 +20,11 @@ OUTPUTS = ("logits", "embedding")
 
 
 def matching_gains_db(
-    heard_db: np.ndarray, classes_db: np.ndarray, shares: np.ndarray
+    device_db: np.ndarray, classes_db: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     """From the mean spectrum of the windows heard to that of the classes in these shares."""
     gains = mean_spectrum_db(classes_db, shares) - mean_spectrum_db(
-        heard_db, np.ones(len(heard_db))
+        device_db, np.ones(len(device_db))
     )
     known, middle = ~np.isnan(gains), np.nanmedian(gains[COMMON_BANDS])
     gains = middle + (gains - middle).clip(*GAIN_LIMITS_DB)

@@ -47,4 +47,4 @@ def join(
     for kind in (kind for member in members for kind in member.inputs.values()):
         if isinstance(kind, Samples):
             kind.check_window(spec.window_seconds)
-    return Model(spec, files, threads=first.threads)
+    return Model(spec, files, threads=first.workers.threads)

@@ -59,13 +59,12 @@ class Model:
         folder: Path | None = None,
         threads: int | None = None,
     ) -> None:
-        _keep_freed_buffers()
         self.spec, self.files, self.folder = spec, files, folder
         self.workers = Workers(threads)
         self.classes = list(spec.classes)
         self.window_seconds = spec.window_seconds
         self.inputs = list(dict.fromkeys(i for m in spec.members for i in m.inputs.values()))
-        self.hears_level = any(each.hears_level for each in self.inputs)
+        self.uses_level = any(each.uses_level for each in self.inputs)
         self.weights = np.array([member.weight for member in spec.members])
         self._runners = [
             Runner(contents["network"], member.name, ["logits", "embedding"], optional=TAGS)
@@ -153,10 +152,10 @@ class Model:
         fused = fuse(outputs.logits, self.weights, self.spec.fusion)
         shortness = self.window_seconds * window.sample_rate / window.samples.shape[1]
         scores = calibrated(fused, novelty, calibration, shortness)
-        silent = window.faint if self.hears_level else window.silent
-        strange = calibration and novelty > calibration.unfamiliar_above
-        note = self._missing_band(window, look_inside=bool(strange))
-        status: Status = "silent" if silent else "unfamiliar" if strange or note else "ok"
+        silent = window.faint if self.uses_level else window.silent
+        novel = calibration and novelty > calibration.unfamiliar_above
+        note = self._missing_band(window, look_inside=bool(novel))
+        status: Status = "silent" if silent else "unfamiliar" if novel or note else "ok"
         note = None if silent else note
         return WindowScores(
             window.start, window.end, window.level_db, status, scores, outputs, note
@@ -317,11 +316,3 @@ def _load_once(folder: Path, identity: str) -> Model:
     if model.identity != identity:
         raise UsageError(f"{folder} was replaced while it was in use. Run the command again.")
     return model
-
-
-def _keep_freed_buffers() -> None:
-    """Stop glibc from returning each window's buffers to the system, and faulting them in again.
-
-    That took a third of a prediction. Freeing one large block raises its threshold for doing so.
-    """
-    np.empty(2**23, np.uint8)

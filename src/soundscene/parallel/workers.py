@@ -95,17 +95,7 @@ class Workers:
             running_pool(self.cores, start=True)
 
 
-ONE_CORE = Workers(1)
-
-
-def ordered_map(
-    function: Callable[[Item], Result],
-    items: Iterable[Item],
-    *,
-    threads: int | None = None,
-    scheduler: str | None = None,
-) -> Iterator[Result]:
-    return Workers(threads, scheduler).map(function, items)
+ONE_CORE, ALL_CORES = Workers(1), Workers()
 
 
 class _Task(NamedTuple):

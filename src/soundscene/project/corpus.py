@@ -27,7 +27,7 @@ NEIGHBOURS, SPREAD, GRAPH_SHARE = 8, 0.95, 0.7
 CHUNK = 2000
 
 
-class Layout:
+class VectorLayout:
     """Where the embeddings and the parts lie in a window's stored vector."""
 
     def __init__(self, encoders: Sequence[Encoder]) -> None:
@@ -63,7 +63,7 @@ class Corpus:
     drawn_from: np.ndarray  # () how many windows there were when the pool was drawn
 
     @classmethod
-    def build(cls, store: Store, layout: Layout) -> Self | None:
+    def build(cls, store: Store, layout: VectorLayout) -> Self | None:
         """None until there is a window with sound."""
         rows = store.windows(0)
         # By content, so that neither the files' names nor their order changes anything.
@@ -103,7 +103,7 @@ class Corpus:
         ):
             np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
-    def grown(self, store: Store, layout: Layout) -> Self:
+    def grown(self, store: Store, layout: VectorLayout) -> Self:
         """With the windows that were stored since, in the same space."""
         if not (rows := store.windows(old := len(self))):
             return self

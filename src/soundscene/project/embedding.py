@@ -19,7 +19,7 @@ from soundscene.encoders import Encoder
 from soundscene.errors import AudioError
 from soundscene.features import make_inputs
 from soundscene.parallel import ONE_CORE, Workers
-from soundscene.project.corpus import POOL, Corpus, Layout
+from soundscene.project.corpus import POOL, Corpus, VectorLayout
 from soundscene.project.recordings import Recordings
 from soundscene.project.store import Finished, KnownFile, Store, StoredWindow
 from soundscene.timeline.envelope import Envelope
@@ -63,7 +63,7 @@ class Embedder:
     """`finished` and `corpus` are replaced whole, so other threads may read them."""
 
     def __init__(
-        self, store: Store, recordings: Recordings, layout: Layout, workers: Workers
+        self, store: Store, recordings: Recordings, layout: VectorLayout, workers: Workers
     ) -> None:
         self.store, self.layout = store, layout
         self._recordings, self._workers = recordings, workers

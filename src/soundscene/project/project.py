@@ -23,7 +23,7 @@ from soundscene.model import Model, ModelLike, check_destination, load
 from soundscene.model.tags import strongest
 from soundscene.parallel import Workers
 from soundscene.progress import progress
-from soundscene.project.corpus import Corpus, Layout
+from soundscene.project.corpus import Corpus, VectorLayout
 from soundscene.project.embedding import Embedder
 from soundscene.project.folder import open_folder
 from soundscene.project.history import Answers, Change
@@ -79,7 +79,7 @@ class Project:
         workers: Workers,
     ) -> None:
         self.folder, self.system, self.guesser, self.workers = folder, system, guesser, workers
-        layout = Layout([load_encoder(name) for name in system.head.encoders])
+        layout = VectorLayout([load_encoder(name) for name in system.head.encoders])
         store = Store(folder / VECTORS_FOLDER / f"{cache_key(*layout.encoders)[:12]}.sqlite")
         self.recordings = Recordings(folder, audio, store.files())
         self.embedder = Embedder(store, self.recordings, layout, workers)
@@ -128,7 +128,7 @@ class Project:
     def next_question(self) -> Question | None:
         """The stretch whose label would teach most; None when none is left."""
         learner = self.learner()
-        window = learner.most_telling(self._can_be_heard(learner.corpus))
+        window = learner.most_telling(self._available(learner.corpus))
         return (
             next(iter(self.unlike_labelled(1)), None)
             if window is None
@@ -138,7 +138,7 @@ class Project:
     def random_question(self) -> Question | None:
         """An unlabelled stretch, drawn by chance. Answer it with `spot_check=True`."""
         learner = self.learner()
-        windows = np.flatnonzero(learner.open & self._can_be_heard(learner.corpus))
+        windows = np.flatnonzero(learner.open & self._available(learner.corpus))
         return self._ask(learner, self._rng.choice(windows)) if len(windows) else None
 
     def question_at(self, file: PathLike, start: float, end: float) -> Question:
@@ -150,13 +150,13 @@ class Project:
         learner = self.learner()
         corpus = learner.corpus
         window = self._window_at(corpus, self._span(file, start, end))
-        found = most_like(corpus, window, learner.open & self._can_be_heard(corpus), count)
+        found = most_like(corpus, window, learner.open & self._available(corpus), count)
         return [self._ask(learner, each) for each in found]
 
     def unlike_labelled(self, count: int = 12) -> list[Question]:
         """Stretches that are unlike anything labelled, and unlike each other."""
         learner = self.learner()
-        allowed = learner.open & self._can_be_heard(learner.corpus)
+        allowed = learner.open & self._available(learner.corpus)
         found = least_like(learner.corpus, learner.windows, allowed, count)
         return [self._ask(learner, each) for each in found]
 
@@ -345,7 +345,7 @@ class Project:
             raise UsageError(f"The project has no scene {scene}. {suggestion(scene, self.scenes)}")
         return known
 
-    def _can_be_heard(self, corpus: Corpus) -> np.ndarray:
+    def _available(self, corpus: Corpus) -> np.ndarray:
         """By window: whether its recording is where the project looks."""
         paths = self.recordings.paths
         known, known_paths, present = self._present

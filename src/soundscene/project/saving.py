@@ -14,7 +14,7 @@ from soundscene.model import Model
 from soundscene.model.provenance import ClipSet, Provenance
 from soundscene.model.spec import Member, ModelSpec, Origin, Role
 from soundscene.model.spectra import Spectra
-from soundscene.project.corpus import Layout
+from soundscene.project.corpus import VectorLayout
 from soundscene.project.embedding import WINDOW_SECONDS
 from soundscene.project.learner import Learner
 from soundscene.project.store import Store
@@ -29,7 +29,11 @@ WINDOWS_DECODED = 20  # of each scene: `evaluate` knows their copies, and `adapt
 
 
 def as_model(
-    learner: Learner, system: HeadSystem, layout: Layout, store: Store, paths: Mapping[str, str]
+    learner: Learner,
+    system: HeadSystem,
+    layout: VectorLayout,
+    store: Store,
+    paths: Mapping[str, str],
 ) -> Model:
     """Unsaved. `paths` has each recording that can be found, by its digest."""
     corpus, head = learner.corpus, learner.head
@@ -83,7 +87,7 @@ def as_model(
     return Model(spec, [files])
 
 
-def _state(learner: Learner, system: HeadSystem, layout: Layout, store: Store) -> HeadState:
+def _state(learner: Learner, system: HeadSystem, layout: VectorLayout, store: Store) -> HeadState:
     """What `train --init` carries on from: the labels, and the guesses by how sure they are."""
     windows, targets, _ = learner.teaching
     rows = learner.corpus.scaling(layout.split(store.vectors(windows))[1])

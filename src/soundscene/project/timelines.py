@@ -85,13 +85,13 @@ def _timeline(
     finished, windows = project.embedder.finished.get(digest), corpus.by_recording.get(digest)
     if finished is None or windows is None or finished.error:
         raise UsageError(f"{path} is not embedded to its end yet. Try again in a moment.")
-    classes, scores, strange = (
+    classes, scores, novel = (
         ["", " "],
         np.full((len(windows), 2), 0.5),
         np.ones(len(windows), bool),
     )
     if len(learner.classes) > 1:
-        classes, (scores, strange) = learner.classes, learner.scores(windows)
+        classes, (scores, novel) = learner.classes, learner.scores(windows)
     has_tags = bool(layout.tag_names)
     tags = (
         store.vectors(windows)[:, layout.part_of == TAGS] ** 4
@@ -103,9 +103,7 @@ def _timeline(
     track = Track(classes, tagger)
     none: Any = None
     for at, window in enumerate(windows.tolist()):
-        status: Status = (
-            "silent" if corpus.silent[window] else "unfamiliar" if strange[at] else "ok"
-        )
+        status: Status = "silent" if corpus.silent[window] else "unfamiliar" if novel[at] else "ok"
         times = corpus.start[window], corpus.end[window], corpus.level_db[window]
         track.add(WindowScores(*times, status, scores[at], Outputs(none, none, none, tags[at])))
     picture = paint(path) if detail else None

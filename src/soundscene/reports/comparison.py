@@ -13,7 +13,7 @@ Columns = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Figures:
+class PooledScores:
     """Pooled over folds and seeds. Intervals are of 95%, by bootstrap over locations."""
 
     accuracy: float
@@ -31,13 +31,13 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Row(Figures):
+class Row(PooledScores):
     """One system, with its figures on the clips as they were recorded."""
 
     system: str
     settings: dict[str, Any]  # the swept ones
     folds: int  # how many it had
-    convolved: Figures | None  # through the impulse responses
+    convolved: PooledScores | None  # through the impulse responses
     parameters: int
     parameter_bytes: int
     macs_per_second: int
@@ -114,7 +114,7 @@ def _tables(comparison: Comparison, *, by_class: bool) -> list[tuple[str, Column
     return tables
 
 
-def _figure_columns(figures: Sequence[Figures]) -> Columns:
+def _figure_columns(figures: Sequence[PooledScores]) -> Columns:
     columns = {
         "accuracy": [percent(each.accuracy) for each in figures],
         "95% interval": ["{:.1%} to {:.1%}".format(*each.interval) for each in figures],
@@ -128,7 +128,7 @@ def _figure_columns(figures: Sequence[Figures]) -> Columns:
     return columns
 
 
-def _difference_text(figures: Figures) -> str:
+def _difference_text(figures: PooledScores) -> str:
     if figures.difference is None or not (figures.difference or figures.difference_interval):
         return MISSING
     ends = " to ".join(f"{100 * end:+.1f}" for end in figures.difference_interval or ())
@@ -157,7 +157,7 @@ def _lines(columns: Columns) -> list[tuple[str, ...]]:
     return list(zip(*columns.values(), strict=True))
 
 
-def _cells(figures: Figures) -> Cells:
+def _cells(figures: PooledScores) -> Cells:
     low, high = figures.difference_interval or (None, None)
     return {
         "accuracy": figures.accuracy,

@@ -34,7 +34,7 @@ EXCERPT_COLUMNS = 400
 Cell = tuple[str, str | None]  # the true class, and the model's; None for silence
 
 
-class Excerpt(NamedTuple):
+class Mistake(NamedTuple):
     outcome: Outcome
     seconds: float
     picture: str
@@ -144,7 +144,7 @@ def _worth_playing(ranked: Sequence[Outcome], cells: Mapping[Cell, list[Outcome]
     return [outcome for outcome in wrong if outcome.clip in chosen]
 
 
-def _excerpt(outcome: Outcome, sound: bool) -> Excerpt:
+def _excerpt(outcome: Outcome, sound: bool) -> Mistake:
     clip = outcome.clip
     window = first_window(clip.path, LONGEST_EXCERPT_SECONDS, start=clip.start, end=clip.end)
     if outcome.impulse_response:
@@ -154,7 +154,7 @@ def _excerpt(outcome: Outcome, sound: bool) -> Excerpt:
     painter.add(window.samples)
     picture = painter.picture()
     mp3 = mp3_url([window.samples], window.sample_rate, window.level_db) if sound else None
-    return Excerpt(outcome, seconds, png_url(picture), frequency_marks(picture), mp3)
+    return Mistake(outcome, seconds, png_url(picture), frequency_marks(picture), mp3)
 
 
 def _curves(member: Member) -> Curves:

@@ -108,8 +108,8 @@ def audacity(out: TextIO, classes: Sequence[str], tags: bool) -> WriteTimeline:
         for s in (s for s in timeline if s.label):
             print(f"{s.start:.6f}\t{s.end:.6f}\t{_marked(s)}", file=out)
             if s.tags:
-                heard = marked_as_guess(printable(tags_text(s.tags)), unfamiliar=False)
-                print(f"{s.start:.6f}\t{s.start:.6f}\t{heard}", file=out)
+                sounds = marked_as_guess(printable(tags_text(s.tags)), unfamiliar=False)
+                print(f"{s.start:.6f}\t{s.start:.6f}\t{sounds}", file=out)
 
     return write
 

@@ -67,13 +67,13 @@ class DecisionRule:
         scene, quick, slow, logs, scene_time, novelties, time, leads = (
             g.Slice(state, [end - size], [end]) for size, end in zip(self._sizes, ends, strict=True)
         )
-        heard = g.Log(g.Add(scores, SMALLEST_SCORE))
-        sharp, leads = self._sharpened(g, heard, leads, seconds)
+        evidence = g.Log(g.Add(scores, SMALLEST_SCORE))
+        sharp, leads = self._sharpened(g, evidence, leads, seconds)
         label, changed, scene, quick, slow = self._contest(g, scene, quick, slow, sharp, seconds)
 
         decay = g.Exp(g.Div(seconds, -np.clip(self.scene_seconds, 1e-6, MEMORY_SECONDS)))
         kept = g.Where(changed, 0.0, decay)
-        logs = g.Add(g.Mul(logs, kept), g.Mul(heard, seconds))
+        logs = g.Add(g.Mul(logs, kept), g.Mul(evidence, seconds))
         scene_time = g.Add(g.Mul(scene_time, kept), seconds)
         windows = g.Max(g.Div(scene_time, self.window_seconds), 1.0)
         sureness = g.Exp(g.Mul(g.Log(windows), AGREEMENT_POWER))
@@ -82,13 +82,13 @@ class DecisionRule:
         # One short window is often more novel than the limit, which was set on long ones.
         novelties = g.Add(g.Mul(novelties, decay), g.Mul(novelty, seconds))
         time = g.Add(g.Mul(time, decay), seconds)
-        strange = g.Greater(g.Div(novelties, time), self.unfamiliar_above)
+        novel = g.Greater(g.Div(novelties, time), self.unfamiliar_above)
 
         state = g.Concat(scene, quick, slow, logs, scene_time, novelties, time, leads, axis=0)
         return Decision(
             g.Where(silent, 0.0, smoothed),
             g.Cast(g.Where(silent, -1.0, label), to=TensorProto.INT32),
-            status_number(g, silent, strange),
+            status_number(g, silent, novel),
             g.Where(silent, 0.0, state),
         )
 
@@ -150,9 +150,9 @@ def novelty_limit(model: Model) -> float:
     return calibration.unfamiliar_above if calibration else float(np.finfo(np.float32).max)
 
 
-def status_number(g: Builder, silent: Value, strange: Value) -> Value:
+def status_number(g: Builder, silent: Value, novel: Value) -> Value:
     ok, unfamiliar, silence = map(float, range(len(STATUSES)))
-    return g.Cast(g.Where(silent, silence, g.Where(strange, unfamiliar, ok)), to=TensorProto.INT32)
+    return g.Cast(g.Where(silent, silence, g.Where(novel, unfamiliar, ok)), to=TensorProto.INT32)
 
 
 class Decider:

@@ -87,7 +87,7 @@ class Listener:
 
     def push(self, block: np.ndarray) -> list[Moment]:
         """Take (frames,) or (channels, frames) of floats or integers."""
-        return self._hear(self._cut(block))
+        return self._moments(self._cut(block))
 
     def finish(self) -> list[Moment]:
         """The moment for what the last whole window left over, if there is any."""
@@ -97,7 +97,7 @@ class Listener:
                 f"tell a scene from. Use at least {MIN_SECONDS} s."
             )
         self._remember(self._track_cutter.finish(), last=True)
-        return self._hear(self._cutter.finish())
+        return self._moments(self._cutter.finish())
 
     def timeline(self) -> Timeline:
         """The segments up to now, smoothed with hindsight. Call `finish` first."""
@@ -129,7 +129,7 @@ class Listener:
             for window in scored:
                 self._track.add(window)
 
-    def _hear(self, windows: Iterable[Window]) -> list[Moment]:
+    def _moments(self, windows: Iterable[Window]) -> list[Moment]:
         return [self._moment(self._model.score_window(each, self._overlap)) for each in windows]
 
     def _moment(self, window: WindowScores) -> Moment:

@@ -35,7 +35,7 @@ class Placement(NamedTuple):
     start: Start
 
 
-class _File(NamedTuple):
+class _Recording(NamedTuple):
     path: str
     name: PurePosixPath
     recorder: str  # as the file says it, or empty
@@ -55,14 +55,14 @@ def placements(files: Iterable[str], timezone: tzinfo | str | None = None) -> di
     return {path: found[path] for path in sorted(paths, key=lambda p: _order(found[p].start))}
 
 
-def _described(path: str, name: str, zone: tzinfo | None) -> _File:
+def _described(path: str, name: str, zone: tzinfo | None) -> _Recording:
     tags: dict[str, str] = {}
     seconds = 0.0
     with suppress(AudioError, ValueError):  # It will fail again in its turn, and be reported then.
         tags = read_metadata(path)
         seconds = float(tags.get("duration", 0))
     start = written_start(tags, path, zoned=zone is not None)
-    return _File(path, PurePosixPath(name), _recorder(tags), start, seconds)
+    return _Recording(path, PurePosixPath(name), _recorder(tags), start, seconds)
 
 
 def _recorder(tags: Mapping[str, str]) -> str:
@@ -71,12 +71,12 @@ def _recorder(tags: Mapping[str, str]) -> str:
     return next(filter(None, named), audiomoth[1] if audiomoth else "")
 
 
-def _sites(files: list[_File], title: str) -> dict[str, list[_File]]:
+def _sites(files: list[_Recording], title: str) -> dict[str, list[_Recording]]:
     sites = _grouped(files, _folder)
     if len(sites) == 2 and "" in sites and not _side_by_side(sites):
         sites = {"": files}  # A folder with recordings and one folder of more.
     for key in (_said, _prefix, lambda file: file.name.parent.name):
-        parted: dict[str, list[_File]] = {}
+        parted: dict[str, list[_Recording]] = {}
         for site, own in sites.items():
             groups = _grouped(own, key)
             several = key is _said and len(groups.keys() - {""}) > 1
@@ -96,28 +96,30 @@ def _sites(files: list[_File], title: str) -> dict[str, list[_File]]:
     }
 
 
-def _grouped(files: Sequence[_File], key: Callable[[_File], str]) -> dict[str, list[_File]]:
+def _grouped(
+    files: Sequence[_Recording], key: Callable[[_Recording], str]
+) -> dict[str, list[_Recording]]:
     groups = defaultdict(list)
     for file in files:
         groups[key(file)].append(file)
     return dict(groups)
 
 
-def _folder(file: _File) -> str:
+def _folder(file: _Recording) -> str:
     folder = PurePosixPath(_DATE_PARTS.sub(r"\1", str(file.name.parent)))
     return "/".join(part for part in folder.parts if not _NO_SITE.fullmatch(part))
 
 
-def _said(file: _File) -> str:
+def _said(file: _Recording) -> str:
     return file.recorder
 
 
-def _prefix(file: _File) -> str:
+def _prefix(file: _Recording) -> str:
     found = _PREFIX.match(file.name.stem)
     return found[1] if found else ""
 
 
-def _side_by_side(groups: Mapping[str, list[_File]]) -> bool:
+def _side_by_side(groups: Mapping[str, list[_Recording]]) -> bool:
     """Whether one group begins before another has ended, be it between that one's files."""
     periods = []
     for group in groups.values():
@@ -127,9 +129,9 @@ def _side_by_side(groups: Mapping[str, list[_File]]) -> bool:
     return any(one[0] == other[0] or other[0] < one[1] - OVERLAP_SECONDS for one, other in pairs)
 
 
-def _lanes(files: list[_File]) -> list[list[_File]]:
+def _lanes(files: list[_Recording]) -> list[list[_Recording]]:
     """Whatever else they say, two files that were mostly made at once are not one recorder's."""
-    lanes: list[list[_File]] = []
+    lanes: list[list[_Recording]] = []
     for file in sorted(files, key=lambda file: _order(file.start)):
         free = next((lane for lane in lanes if not _at_once(lane[-1], file)), None)
         if free is None:
@@ -138,7 +140,7 @@ def _lanes(files: list[_File]) -> list[list[_File]]:
     return lanes
 
 
-def _at_once(first: _File, second: _File) -> bool:
+def _at_once(first: _Recording, second: _Recording) -> bool:
     if not (first.start.time and second.start.time):
         return False
     shared = min(first.seconds - (_order(second.start) - _order(first.start)), second.seconds)

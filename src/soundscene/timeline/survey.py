@@ -80,8 +80,8 @@ class Survey:
 
     def by_scene(self) -> dict[Scene, float]:
         """Seconds in each scene, the longest first, at all sites together."""
-        heard = (s for timeline in self.timelines if not timeline.error for s in timeline)
-        return _totals((Scene.of(segment), segment.end - segment.start) for segment in heard)
+        segments = (s for timeline in self.timelines if not timeline.error for s in timeline)
+        return _totals((Scene.of(segment), segment.end - segment.start) for segment in segments)
 
     def by_day(self) -> dict[date, dict[Scene, float]]:
         """As `by_scene`, for each day. Recordings without a clock time are in none."""

@@ -11,6 +11,7 @@ from soundscene.examples import Feature, prepare, usual_window
 from soundscene.features import Planes, Samples
 from soundscene.features.equaliser import equalised
 from soundscene.model import Model
+from soundscene.parallel import ALL_CORES, Workers
 from soundscene.systems import Ensemble, HeadSystem, NetworkSystem, System, members_of
 from soundscene.training.heads.graph import encoder_of
 from soundscene.training.processes import check_torch
@@ -64,8 +65,7 @@ def prepare_features(
     systems: Sequence[System | Ensemble],
     *,
     skip_unreadable: bool = False,
-    threads: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Fill the cache for several systems at once: they share the decoding, STFTs and HPSS."""
     members = [member for system in systems for member in members_of(system)]
@@ -76,6 +76,5 @@ def prepare_features(
         window_for(members, features, clips),
         (feature for each in features for feature in each),
         skip_unreadable=skip_unreadable,
-        threads=threads,
-        scheduler=scheduler,
+        workers=workers,
     )

@@ -12,7 +12,6 @@ from soundscene.graphs.builder import Builder
 from soundscene.graphs.editing import drop_unused, read_graph
 from soundscene.model import Model
 from soundscene.model.fusion import Floats, fuse, soften
-from soundscene.parallel import ordered_map
 
 
 def taught_feature(features: Sequence[Feature]) -> Feature:
@@ -41,7 +40,7 @@ def teacher_targets(
     """Softened probabilities, as (examples, 1 + variants, classes)."""
     known, spec = teacher.classes, teacher.spec
     read = partial(read_features, Cache(), features=[teacher_feature(teacher, student)])
-    logits = np.array(list(ordered_map(read, examples, threads=teacher.threads)), float)
+    logits = np.array(list(teacher.workers.map(read, examples)), float)
     fused = fuse(logits.reshape(-1, len(spec.members), len(known)), teacher.weights, spec.fusion)
     fused = np.pad(fused, [(0, 0), (0, 1)], constant_values=-np.inf)
     columns = [known.index(name) if name in known else -1 for name in classes]

@@ -4,6 +4,7 @@ import logging
 import operator
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -25,6 +26,7 @@ from soundscene.files import PathLike
 from soundscene.model import Model, ModelLike, join, load
 from soundscene.model.provenance import ClipSet
 from soundscene.model.spec import TrainOn
+from soundscene.parallel import Workers
 from soundscene.systems import Ensemble, NetworkSystem, System, SystemLike, members_of
 from soundscene.training.choosing import choose_system
 from soundscene.training.features import features_for, window_for
@@ -113,18 +115,16 @@ def train(
         wanted = [feature for each in features for feature in each]
         if teacher:
             wanted += [teacher_feature(teacher, taught_feature(each)) for each in features]
-        work: dict[str, Any] = {"threads": processes.threads, "scheduler": scheduler}
-        processes.share_out(
-            [*clips, *loose], lambda part: prepare(part, window_seconds, wanted, **work)
-        )
-        work["skip_unreadable"] = skip_unreadable
-        examples = prepare(clips, window_seconds, wanted, **work)
-        taught = prepare(loose, window_seconds, wanted, **work) if loose else []
+        workers = Workers(processes.threads, scheduler)
+        prepared = partial(prepare, window_seconds=window_seconds, features=wanted, workers=workers)
+        processes.share_out([*clips, *loose], prepared)
+        examples = prepared(clips, skip_unreadable=skip_unreadable)
+        taught = prepared(loose, skip_unreadable=skip_unreadable) if loose else []
         classes, on_side = tuple(sorted(_classes(examples, clips) | kept)), set(side)
         own = [example for example in examples if example.clip in on_side]
         extra = [example for example in examples if example.clip not in on_side]
         if taught:
-            taught = _outside(manifest, taught, window_seconds, processes.threads)
+            taught = _outside(manifest, taught, window_seconds, workers)
         source: Model | TableTeacher | None = teacher
         if table:
             known = [*manifest.clips, *loose]
@@ -200,10 +200,10 @@ def _unlabelled_clips(
 
 
 def _outside(
-    manifest: Manifest, unlabelled: Sequence[Example], window_seconds: float, threads: int
+    manifest: Manifest, unlabelled: Sequence[Example], window_seconds: float, workers: Workers
 ) -> list[Example]:
     """Those that are not the dataset's own: it has them already, or keeps them for testing."""
-    own = prepare(manifest.clips, window_seconds, (), skip_unreadable=True, threads=threads)
+    own = prepare(manifest.clips, window_seconds, (), skip_unreadable=True, workers=workers)
     kept = ClipSet.of(own).unseen_examples(unlabelled)
     if left_out := len(clips_of(unlabelled)) - len(clips_of(kept)):
         log.warning("Left out %d unlabelled recordings that %s holds too.", left_out, manifest.name)

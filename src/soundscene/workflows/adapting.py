@@ -54,9 +54,9 @@ def adapt(
         references, used = _references(model, data, relabel)
         examples = _examples(model, audio, labelled, relabel, skip_unreadable)
         scored = evenly(examples, WINDOWS_SCORED)
-        heard_db = np.array([example.spectrum_db for example in scored])
-        shares = _shares_of_scenes(model, scored, heard_db, references)
-        gains_db = [matching_gains_db(heard_db, each, shares) for each in references]
+        device_db = np.array([example.spectrum_db for example in scored])
+        shares = _shares_of_scenes(model, scored, device_db, references)
+        gains_db = [matching_gains_db(device_db, each, shares) for each in references]
         adapted = _with_gains(model, gains_db, examples)
     seconds = round(sum(example.end - example.start for example in examples), 1)
     # What held-out clips showed was shown for the microphone of training.
@@ -92,7 +92,7 @@ def _references(
     # A fold that was held out must stay fit to evaluate on.
     unseen = set(model.provenance.in_any_way.unseen(side))
     clips = [clip for clip in side if clip not in unseen] or side
-    used = prepare(clips, model.window_seconds, (), skip_unreadable=True, threads=model.threads)
+    used = prepare(clips, model.window_seconds, (), skip_unreadable=True, workers=model.workers)
     if len({example.clip.label for example in used}) < _fewest_scenes(model):
         raise DatasetError(
             f"{manifest.name} has fewer than {_fewest_scenes(model)} of the model's classes "
@@ -120,7 +120,7 @@ def _examples(
             )
         clips += training_clips(manifest)
     found = prepare(
-        clips, model.window_seconds, (), skip_unreadable=skip_unreadable, threads=model.threads
+        clips, model.window_seconds, (), skip_unreadable=skip_unreadable, workers=model.workers
     )
     known = [example for example in found if example.clip.label]
     unknown_windows = [e for e in found if not (e.clip.label or _overlaps(e, known))]
@@ -139,14 +139,14 @@ def _overlaps(example: Example, others: Sequence[Example]) -> bool:
 
 
 def _shares_of_scenes(
-    model: Model, examples: Sequence[Example], heard_db: np.ndarray, references: list[np.ndarray]
+    model: Model, examples: Sequence[Example], device_db: np.ndarray, references: list[np.ndarray]
 ) -> np.ndarray:
     """How much of the audio is of each class. Raises if it is of too few."""
     counts = first = _scene_counts(model, examples)
     evenly_shared = np.ones(len(model.classes)) / len(model.classes)
     # A poor microphone can make every scene sound like one. Its spectra would still vary.
-    if _too_few(model, counts) and variety(heard_db) >= LEAST_VARIETY * variety(references[0]):
-        gains_db = [matching_gains_db(heard_db, each, evenly_shared) for each in references]
+    if _too_few(model, counts) and variety(device_db) >= LEAST_VARIETY * variety(references[0]):
+        gains_db = [matching_gains_db(device_db, each, evenly_shared) for each in references]
         counts = _scene_counts(_with_gains(model, gains_db, examples), examples)
     if _too_few(model, counts):
         total = first.sum(axis=0)

@@ -20,7 +20,8 @@ from soundscene.files import PathLike
 from soundscene.model import ModelLike, load
 from soundscene.model.folder import read_spec
 from soundscene.model.spec import TrainOn
-from soundscene.reports.comparison import Comparison, Figures, Row
+from soundscene.parallel import Workers
+from soundscene.reports.comparison import Comparison, PooledScores, Row
 from soundscene.systems import CHALLENGE_BASELINES, SystemLike
 from soundscene.training import prepare_features, train
 from soundscene.training.table_teacher import is_score_table
@@ -92,7 +93,12 @@ def compare(
         "scheduler": scheduler,
     }
     if subset is None:
-        prepare_features(parts[0].training, [each.system for each in candidates], **work)
+        prepare_features(
+            parts[0].training,
+            [each.system for each in candidates],
+            skip_unreadable=skip_unreadable,
+            workers=Workers(threads, scheduler),
+        )
     else:
         work["subset"] = subset
 
@@ -174,7 +180,7 @@ def _folds(trials: Sequence[Trial]) -> int:
     return len({trial.partition.turn for trial in trials})
 
 
-def _figures(trials: Trials) -> dict[str, Figures]:
+def _figures(trials: Trials) -> dict[str, PooledScores]:
     by_seed = {name: _by_seed(each) for name, each in trials.items()}
     pooled = {
         name: measure([o for e in each for o in e.outcomes]) for name, each in by_seed.items()
@@ -182,10 +188,10 @@ def _figures(trials: Trials) -> dict[str, Figures]:
     # One that had fewer folds may only have had the easy ones.
     best = max(trials, key=lambda name: (_folds(trials[name]), pooled[name].accuracy))
 
-    def of(name: str) -> Figures:
+    def of(name: str) -> PooledScores:
         overall = pooled[name]
         difference, interval = paired_difference(by_seed[name], by_seed[best])
-        return Figures(
+        return PooledScores(
             accuracy=overall.accuracy,
             interval=overall.interval(),
             best=best,
@@ -214,8 +220,8 @@ def _by_seed(trials: Sequence[Trial]) -> list[Evaluation]:
 def _row(
     candidate: Candidate,
     trials: Sequence[Trial],
-    figures: Figures,
-    convolved: Figures | None,
+    figures: PooledScores,
+    convolved: PooledScores | None,
     official: str | None,
 ) -> Row:
     costs, published = info(trials[0].folder, latency=False), candidate.system.published

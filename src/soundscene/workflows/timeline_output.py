@@ -180,8 +180,8 @@ def _report(survey: Survey, renderer: Renderer, folder: ResultFolder) -> str:
     from soundscene.reports.survey_page import survey_page
 
     home, model = folder.index.parent, renderer.plan.scoring.model
-    heard = [str(timeline.file) for timeline in survey.timelines if not timeline.error]
-    sounds = {file: sound_link(file, folder.index) for file in heard if renderer.sound}
+    scored = [str(timeline.file) for timeline in survey.timelines if not timeline.error]
+    sounds = {file: sound_link(file, folder.index) for file in scored if renderer.sound}
     for file, sound in sounds.items():
         if sound.script:
             write_audio_script(file, home)
@@ -195,7 +195,7 @@ def _report(survey: Survey, renderer: Renderer, folder: ResultFolder) -> str:
         replace(survey, timelines=[told(t) if t.error else t for t in survey.timelines]),
         model=model_text(model),
         classes=model.classes,
-        pages={file: link(folder.results[file], folder.index) for file in heard},
+        pages={file: link(folder.results[file], folder.index) for file in scored},
         sounds=sounds,
         saves_corrections=renderer.format == PAGE,
     )

@@ -14,7 +14,7 @@ from soundscene.cache import Cache
 from soundscene.examples import Example, Feature, read_features
 from soundscene.features import Planes
 from soundscene.features.inputs import VARIANT_SHARES
-from soundscene.parallel import ordered_map
+from soundscene.parallel import Workers
 
 Ints = NDArray[np.int64]
 
@@ -61,7 +61,7 @@ class Batches:
         else:
             # On the CPU, reading ahead would only take a core from the network.
             readers = 1 if self.device.type == "cpu" else READER_THREADS
-            by_frame = ordered_map(self._from_cache, requests, threads=readers)
+            by_frame = Workers(readers).map(self._from_cache, requests)
         for batch in by_frame:
             yield batch.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 2, 3, 1)
 

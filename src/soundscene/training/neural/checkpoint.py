@@ -15,13 +15,15 @@ from soundscene.model.spec import Epoch
 log = logging.getLogger(__name__)
 
 
-class Progress(NamedTuple):
+class TrainingState(NamedTuple):
     history: list[Epoch]
     seconds: float
     kept_weights: dict[str, Tensor]
 
 
-def save(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, done: Progress) -> None:
+def save(
+    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, done: TrainingState
+) -> None:
     buffer = io.BytesIO()
     history = [epoch.model_dump() for epoch in done.history]
     torch.save([network.state_dict(), optimizer.state_dict(), history, *done[1:]], buffer)
@@ -29,7 +31,9 @@ def save(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, done:
         draft.write_bytes(with_checksum(buffer.getvalue(), path.name))
 
 
-def restore(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> Progress | None:
+def restore(
+    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
+) -> TrainingState | None:
     if not path.exists():
         return None
     state = verified(memoryview(path.read_bytes()), path.name)
@@ -41,4 +45,4 @@ def restore(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) ->
     )
     network.load_state_dict(weights)
     optimizer.load_state_dict(moments)
-    return Progress([Epoch(**epoch) for epoch in history], seconds, kept_weights)
+    return TrainingState([Epoch(**epoch) for epoch in history], seconds, kept_weights)

@@ -86,7 +86,7 @@ class Trainer:
                 now = time.monotonic()
                 self.seconds += now - began
                 if self.fabric.is_global_zero and now - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-                    saved = checkpoint.Progress(self.history, self.seconds, kept_weights)
+                    saved = checkpoint.TrainingState(self.history, self.seconds, kept_weights)
                     checkpoint.save(state_file, self.network, self.optimizer, saved)
                     saved_at = time.monotonic()
         self.network.load_state_dict(kept_weights)
