@@ -3,8 +3,10 @@ import pytest
 
 import soundscene
 from soundscene import DatasetError
+from soundscene.audio import write_wav
 from soundscene.examples import prepare
 from soundscene.training.table_teacher import TableTeacher, read_scores
+from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 CLASSES = ("forest", "rain", "street")
 HEADER = "filename\tscene_label\tstreet\tforest\train"
@@ -61,3 +63,13 @@ def test_a_bad_table_is_named(scenes, tmp_path, change, message):
     teacher = table(scenes, tmp_path, change)
     with pytest.raises(DatasetError, match=message):
         soundscene.train(scenes, tmp_path / "m", system="statistics", teacher=teacher)
+
+
+def test_unlabelled_audio_needs_its_rows_too(scenes, tmp_path):
+    write_wav(loose := tmp_path / "loose.wav", synthesise("rain", 30, 0, 2), SAMPLE_RATE)
+    options = {"epochs": 1, "unlabelled": loose, "threads": 1}
+    with pytest.raises(DatasetError, match=r"1 of the 37 clips .*loose\.wav"):
+        soundscene.train(scenes, tmp_path / "m", teacher=table(scenes, tmp_path), **options)
+    teacher = table(scenes, tmp_path, lambda text: f"{text}\nloose.wav\t{ROWS['rain']}")
+    student = soundscene.train(scenes, tmp_path / "m", teacher=teacher, **options)
+    assert student.spec.members[0].origin.clips == 37
