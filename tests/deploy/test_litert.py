@@ -23,7 +23,9 @@ pytestmark = pytest.mark.slow
 def programs(made_once):
     if folder := os.environ.get("SOUNDSCENE_TEST_LITERT"):
         return Path(folder, "bin")
-    if not (python := shutil.which("python3.12")):
+    python = shutil.which("python3.12")
+    # A version manager's shim may be there without its Python.
+    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
         pytest.skip(
             f"{CONVERTER} needs python3.12 on PATH, or an environment in SOUNDSCENE_TEST_LITERT"
         )
