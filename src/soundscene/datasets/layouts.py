@@ -1,10 +1,8 @@
 """From what the user names, in any layout, to one manifest."""
 
-import gc
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
@@ -36,28 +34,15 @@ def load_dataset(data: Data, *, relabel: Relabel | None = None) -> Manifest:
     """
     if isinstance(data, Manifest) and relabel is None:
         return data
-    with _collector_paused():
-        manifest = data if isinstance(data, Manifest) else _read(*frames_apart(data))
-        if relabel is not None:
-            manifest = _respelled(_renamed(manifest, relabelling(manifest.classes, relabel)))
-        return replace(manifest, official=tau.recognise(manifest.clips))
+    manifest = data if isinstance(data, Manifest) else _read(*frames_apart(data))
+    if relabel is not None:
+        manifest = _respelled(_renamed(manifest, relabelling(manifest.classes, relabel)))
+    return replace(manifest, official=tau.recognise(manifest.clips))
 
 
 def spelled_like(manifest: Manifest, classes: Iterable[str]) -> Manifest:
     """The same clips, with `Park` written `park` if that is how a model's `classes` have it."""
     return _renamed(manifest, translation(manifest.classes, classes))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    # Searching a million fresh tuples for cycles, of which there are none, takes a fifth longer.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read(named: list[PathLike], frames: list[Frame]) -> Manifest:
