@@ -115,6 +115,8 @@ def test_a_file_and_a_label_need_no_header(write):
         ('file,label,note\na.wav,park,\nb.wav,bus,"wet\nc.wav,bus,\n', "row 3: a quote"),
         ('file,label,end\na.wav,park,"1,234"\n', "row 2: end '1,234' .* 1,2340 or 1234"),
         ("file;label;start;end\na.wav;park;0,5;1.234\n", "row 2: end '1.234' may"),
+        ('file,label,end\na.wav,park,"1,234 s"\n', "row 2: end '1,234 s' may"),
+        ("file;label;start;end\na.wav;park;0,5 s;1.234 s\n", "row 2: end '1.234 s' may"),
         ("file,label,end\na.wav,park,nan\n", "row 2: end 'nan' is not a time"),
         ("file,label,start\na.wav,park,-1\n", "row 2: start '-1' is not a time"),
         ("file,label,start,end\na.wav,park,5,5\n", "row 2: the end, 5 s, is not after"),

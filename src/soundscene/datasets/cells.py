@@ -24,11 +24,12 @@ SPLIT_WORDS: dict[str, Split] = {
     "evaluate": "test",
     "eval": "test",
 }
-# Spreadsheets write a ticked box as TRUE in their own language.
+# Spreadsheets save TRUE in their own language, and reviews saved so must go on opening.
 _YES = r"yes|y|x|ok|✓|✔|1([.,]0)?|true|wahr|vrai|verdadero|verdadeiro|vero|waar|ja|oui|s[iíì]"
 _NO = r"no|n|-|0([.,]0)?|false|falsch|faux|falso|onwaar|nein|nee|non"
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# Spreadsheets save numbers as they show them. With two marks or a space, that needs no guess.
 _GROUPED = re.compile(r"[1-9]\d{0,2}([., '’\xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 
@@ -76,13 +77,14 @@ def parse_probability(text: str) -> float:
 
 def seconds_parser(table: Table, *roles: str) -> Callable[[str], float]:
     """A parser for the times in these columns, which together show what `1,234` means."""
-    texts = {text for role in roles for text in table.cells(role)}
+    texts = {_without_unit(text) for role in roles for text in set(table.cells(role))}
     clear = (text for text in texts if not _THOUSANDS.fullmatch(text))
     marks = {mark[1] for text in clear if (mark := re.search(r"([.,])\d+$", text))}
     # Spreadsheets choose the semicolon where the comma is the decimal mark.
     decimal_marks = marks or ({".", ","} if table.delimiter == ";" else {"."})
 
     def parse(text: str) -> float:
+        text = _without_unit(text)
         if _THOUSANDS.fullmatch(text) and text[-4] not in decimal_marks:
             whole, part = text[:-4], text[-3:]
             raise ValueError(
@@ -92,8 +94,12 @@ def seconds_parser(table: Table, *roles: str) -> Callable[[str], float]:
         if clock := _CLOCK.fullmatch(text):
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + parse_number(clock[3])
         try:
-            return parse_number(text.removesuffix("s").strip())
+            return parse_number(text)
         except ValueError:
             raise ValueError("is not a time. Give seconds from the file's start.") from None
 
     return parse
+
+
+def _without_unit(time: str) -> str:
+    return time.removesuffix("s").strip()
