@@ -12,7 +12,7 @@ def test_folders_give_their_audio_in_natural_order_and_count_the_rest(tmp_path):
     (tmp_path / "day2/loop").symlink_to(tmp_path)
     found = find_audio([tmp_path])
     assert found.files == [tmp_path / name for name in audio]
-    assert found.passed_over == len(others)
+    assert len(found.others) == len(others)
     assert set(found.others) == {tmp_path / name.removesuffix("/old.wav") for name in others}
 
 
@@ -24,4 +24,4 @@ def test_many_files_of_one_kind_do_not_hide_an_odd_one():
 def test_named_paths_are_kept_as_given():
     names = ["z.txt", "missing.wav", "._a.wav"]
     found = find_audio(names)
-    assert (found.files, found.passed_over) == (list(map(Path, names)), 0)
+    assert (found.files, found.others) == (list(map(Path, names)), [])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.audio.decoder import BLOCK_SAMPLES
-from soundscene.audio.excerpt import SCAN_BYTES, Excerpt, remembered
+from soundscene.audio.file_view import SCAN_BYTES, FileView, cached_per_file
 from soundscene.audio.riff import WavLayout, wav_layout
 from soundscene.audio.wav import INTEGER, WavDecoder
 from soundscene.errors import AudioError
@@ -31,7 +31,7 @@ class Run(NamedTuple):
     stop: int
 
 
-def is_triggered(file: Excerpt, layout: WavLayout) -> bool:
+def is_triggered(file: FileView, layout: WavLayout) -> bool:
     if (layout.encoding, layout.channels, layout.bits, layout.offset % 2) != (INTEGER, 1, 16, 0):
         return False
     # Looking takes a pass over the file, which other recorders' files are spared.
@@ -41,7 +41,7 @@ def is_triggered(file: Excerpt, layout: WavLayout) -> bool:
 
 
 class TriggeredDecoder(WavDecoder):
-    def __init__(self, file: Excerpt, layout: WavLayout) -> None:
+    def __init__(self, file: FileView, layout: WavLayout) -> None:
         super().__init__(file, layout)
         self._runs, self.has_gaps, self.seekable_seconds = _runs(file), True, 0.0
         if self._runs[-1].position > LONGEST_DAYS * 86_400 * self.sample_rate:
@@ -62,8 +62,8 @@ class TriggeredDecoder(WavDecoder):
         yield reached, np.empty((1, 0), np.float32)
 
 
-@remembered(files=64)
-def _runs(file: Excerpt) -> list[Run]:
+@cached_per_file(files=64)
+def _runs(file: FileView) -> list[Run]:
     layout = wav_layout(file)
     runs, position, first = [], 0, 0
     for offset, blocks in _marks(file.part(0, layout.offset + layout.audio_bytes), layout.offset):
@@ -73,7 +73,7 @@ def _runs(file: Excerpt) -> list[Run]:
     return [*runs, Run(position, first, layout.audio_bytes // 2)]
 
 
-def _marks(file: Excerpt, start: int) -> Iterator[tuple[int, int]]:
+def _marks(file: FileView, start: int) -> Iterator[tuple[int, int]]:
     """The offset of each block that stands for a gap, and the gap's length in blocks."""
     for base in range(start + -start % MARK_BYTES, file.size, SCAN_BYTES):
         raw = file.read_at(base, SCAN_BYTES)

@@ -52,7 +52,7 @@ def heard_channels(samples: np.ndarray, *, surround: bool = False) -> np.ndarray
     """At most two channels: of `surround` sound the first two that are not silent.
 
     Other channels need not be a pair (W and Y of ambisonics add up to a microphone that faces
-    left), so of those the first that is not dead is heard alone.
+    left), so of those the first that is not dead is used alone.
     """
     if len(samples) <= 2:
         return samples

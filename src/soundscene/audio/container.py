@@ -10,11 +10,11 @@ import numpy as np
 from soundscene.audio.decoder import Decoder, cut_short, damaged, duration, unread
 from soundscene.audio.demuxing import Demuxer
 from soundscene.audio.endings import unread_bytes
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.frames import conform, gather, is_surround
+from soundscene.audio.gap_filling import LEAST_LOSS_SECONDS, SLACK_SECONDS, GapFiller
 from soundscene.audio.holes import has_index
 from soundscene.audio.joins import SLACK_BYTES, stated_size
-from soundscene.audio.mending import LEAST_LOSS_SECONDS, SLACK_SECONDS, Mender
 from soundscene.audio.mp3 import Mp3Decoder
 from soundscene.audio.mpeg import index_parts
 from soundscene.audio.samples import check_channels, checked_rate
@@ -29,7 +29,7 @@ GUESSED_LENGTH = {"asf", "caf", "w64"}  # from the size of the file, where that 
 LEAD_INS_SECONDS = (1.0, 60.0)
 
 
-def read_tags(file: Excerpt) -> dict[str, str]:
+def read_tags(file: FileView) -> dict[str, str]:
     """The tags of the container and of its first audio stream, and its `duration` in seconds."""
     with suppress(AudioError), closing(Demuxer(file)) as demuxer:
         container, streams = demuxer.container, demuxer.container.streams.audio
@@ -39,7 +39,7 @@ def read_tags(file: Excerpt) -> dict[str, str]:
 
 
 @contextmanager
-def compressed_decoder(file: Excerpt, problems: list[str]) -> Iterator[Decoder]:
+def compressed_decoder(file: FileView, problems: list[str]) -> Iterator[Decoder]:
     """`problems` are those that are known from the header."""
     # FFmpeg does not look past a large tag, such as one with a picture, to tell the format.
     audio = file.part(past_tags(file, 0), file.size)
@@ -64,7 +64,7 @@ class ContainerDecoder:
         self._claimed_seconds = _claimed_seconds(demuxer, stream)
         frames = self._decode(demuxer, stream)
         first = next(frames, None)
-        if first is None and (self._mender.failed_seconds or self._mender.broken):
+        if first is None and (self._filler.failed_seconds or self._filler.broken):
             raise AudioError(f"{name} is too damaged to decode. Copy or export it again.")
         # Headers can be wrong about both: HE-AAC doubles its rate and may double its channels.
         self.sample_rate = checked_rate((first or stream).sample_rate, name)
@@ -87,22 +87,22 @@ class ContainerDecoder:
         self._report_end(position / self.sample_rate)
 
     def _report(self, *others: str, more_seconds: float = 0.0) -> None:
-        mender = self._mender
-        self.has_gaps = mender.lost_seconds > 0
-        lost = mender.lost_seconds + more_seconds
-        loss = [damaged(f"{mender.precision} {duration(lost)}")] if lost else []
-        if mender.unfilled_seconds:
+        filler = self._filler
+        self.has_gaps = filler.lost_seconds > 0
+        lost = filler.lost_seconds + more_seconds
+        loss = [damaged(f"{filler.precision} {duration(lost)}")] if lost else []
+        if filler.unfilled_seconds:
             loss.append(
-                f"has a gap too long to believe: {duration(mender.unfilled_seconds)} of it "
+                f"has a gap too long to believe: {duration(filler.unfilled_seconds)} of it "
                 "are left out of later times."
             )
         self.problems = [*self._known, *loss, *others]
 
     def _report_end(self, found_seconds: float) -> None:
-        file, mender, claimed = self._file, self._mender, self._claimed_seconds or 0.0
+        file, filler, claimed = self._file, self._filler, self._claimed_seconds or 0.0
         stated = None if self._format == "wav" else stated_size(file)
-        failed = mender.broken or mender.failed_seconds > 0
-        unread_end = unread_bytes(file, self._format, stated, mender.last_packet, failed=failed)
+        failed = filler.broken or filler.failed_seconds > 0
+        unread_end = unread_bytes(file, self._format, stated, filler.last_packet, failed=failed)
         if unread_end and self._format == "ogg":
             claimed = 0.0  # It comes from the last page, and without that is a guess.
         if claimed - found_seconds > self._slack_seconds:
@@ -113,7 +113,7 @@ class ContainerDecoder:
             self._report(unread(unread_end))
         elif failed and not (claimed and self._format == "flac"):
             # FLAC's length is exact, so what fails after all of it is a tag, not audio.
-            self._report(more_seconds=mender.failed_seconds or LEAST_LOSS_SECONDS)
+            self._report(more_seconds=filler.failed_seconds or LEAST_LOSS_SECONDS)
         else:
             self._report()
 
@@ -144,8 +144,8 @@ class ContainerDecoder:
         return (position, chain([first], frames)) if 0 <= position <= start else None
 
     def _decode(self, demuxer: Demuxer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-        self._mender = Mender(demuxer, stream, self._slack_seconds, self._claimed_seconds or 0.0)
-        return self._mender.frames()
+        self._filler = GapFiller(demuxer, stream, self._slack_seconds, self._claimed_seconds or 0.0)
+        return self._filler.frames()
 
 
 def _claimed_seconds(demuxer: Demuxer, stream: av.AudioStream) -> float | None:

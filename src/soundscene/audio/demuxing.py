@@ -8,7 +8,7 @@ from typing import TypeAlias, cast
 import av
 from av.container import InputContainer
 
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.errors import AudioError
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
@@ -28,7 +28,7 @@ _BLOCK_STARTS = {"wv": re.compile(rb"wvpk")}
 class _Cursor:
     """A file without its name, so that the content alone decides the format."""
 
-    def __init__(self, file: Excerpt) -> None:
+    def __init__(self, file: FileView) -> None:
         self._file, self._position = file, 0
 
     def read(self, count: int) -> bytes:
@@ -45,7 +45,7 @@ class _Cursor:
 
 
 class Demuxer:
-    def __init__(self, file: Excerpt) -> None:
+    def __init__(self, file: FileView) -> None:
         self.file, self._cursor = file, _Cursor(file)
         self.container = self._open(OPTIONS)
         self.format = self.container.format.name.split(",")[0]

@@ -2,7 +2,7 @@
 
 import re
 
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.holes import BARE_FORMATS
 from soundscene.audio.joins import SLACK_BYTES
 from soundscene.audio.tags import TAG_STARTS, past_tags
@@ -14,7 +14,7 @@ _TAG = re.compile(b"|".join(TAG_STARTS))
 
 
 def unread_bytes(
-    file: Excerpt, format: str, stated: int | None, last_packet: range, *, failed: bool
+    file: FileView, format: str, stated: int | None, last_packet: range, *, failed: bool
 ) -> int:
     """`stated` is the size in its header. `failed` says that decoding did, after `last_packet`."""
     if format == "ogg":
@@ -33,7 +33,7 @@ def unread_bytes(
     return file.size - end if is_real else 0
 
 
-def _last_page(file: Excerpt, near: int) -> tuple[int, bool]:
+def _last_page(file: FileView, near: int) -> tuple[int, bool]:
     """Where the last whole page ends, and whether it says that it is the last."""
     end, finished = near, False
     for offset in file.find(_PAGE, max(near - 2 * LARGEST_PAGE_BYTES, 0)):
@@ -44,7 +44,7 @@ def _last_page(file: Excerpt, near: int) -> tuple[int, bool]:
     return end, finished
 
 
-def _flac_end(file: Excerpt, last_packet: range) -> int:
+def _flac_end(file: FileView, last_packet: range) -> int:
     """FFmpeg's last packet takes in whatever follows the last frame."""
     largest_frame = int.from_bytes(file.read_at(15, 3))
     if not largest_frame:

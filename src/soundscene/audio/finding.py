@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from soundscene.audio.identity import name_of
@@ -22,8 +22,7 @@ _SUFFIX = re.compile(
 @dataclass(frozen=True)
 class Found:
     files: list[Path]
-    passed_over: int
-    others: list[Path] = field(default_factory=list)  # the things that were passed over
+    others: list[Path]  # the things that were passed over
 
 
 def is_audio_name(path: PathLike) -> bool:
@@ -41,7 +40,7 @@ def find_audio(paths: Iterable[PathLike]) -> Found:
     for path in map(Path, paths):
         found.extend(_walk(path, frozenset()) if os.path.isdir(path) else [(path, True)])
     others = [path for path, is_recording in found if not is_recording]
-    return Found([path for path, is_recording in found if is_recording], len(others), others)
+    return Found([path for path, is_recording in found if is_recording], others)
 
 
 def passed_over_text(paths: Iterable[Path]) -> str:
@@ -63,7 +62,7 @@ def _walk(folder: Path, parents: frozenset[str]) -> Iterator[tuple[Path, bool]]:
     if real in parents:
         return
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
+        entries = sorted(os.scandir(folder), key=lambda entry: natural_order(entry.name))
     except OSError:
         yield folder, True  # Opening it then reports the cause, among the other failures.
         return
@@ -75,7 +74,8 @@ def _walk(folder: Path, parents: frozenset[str]) -> Iterator[tuple[Path, bool]]:
             yield folder / entry.name, is_audio_name(entry.name)
 
 
-def _natural_order(name: str) -> tuple[list[int | str], str]:
+def natural_order(name: str) -> tuple[list[int | str], str]:
+    """A key that sorts `take 2` before `take 10`."""
     stem, suffix = os.path.splitext(name.casefold())
     parts = re.split(r"([0-9]+)", stem)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], suffix + name

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import av
 
 from soundscene.audio.demuxing import Demuxer, Packet
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.tags import past_tags
 
 HoleMeter = Callable[[Packet, float], float]
@@ -37,7 +37,7 @@ def has_index(stream: av.AudioStream) -> bool:
 class _Frames:
     """Gives the damaged bytes before each packet, where only tags may stand between them."""
 
-    def __init__(self, file: Excerpt) -> None:
+    def __init__(self, file: FileView) -> None:
         self._file, self._due = file, 0
 
     def __call__(self, position: int, size: int) -> int:
@@ -48,7 +48,7 @@ class _Frames:
 class _AviChunks:
     """Gives the damaged bytes before each packet, where chunks must follow one another."""
 
-    def __init__(self, file: Excerpt) -> None:
+    def __init__(self, file: FileView) -> None:
         self._file, self._due = file, 0
 
     def __call__(self, position: int, size: int) -> int:

@@ -11,7 +11,7 @@ from typing import IO, BinaryIO
 
 import xxhash
 
-from soundscene.audio.excerpt import SCAN_BYTES, Excerpt, remembered
+from soundscene.audio.file_view import SCAN_BYTES, FileView, cached_per_file
 from soundscene.errors import AudioError
 from soundscene.files import PathLike
 
@@ -48,22 +48,22 @@ def reading(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def open_file(file: File) -> Iterator[Excerpt]:
+def open_file(file: File) -> Iterator[FileView]:
     if isinstance(file, str | os.PathLike):
         with _open_path(file) as stream:
             now = os.fstat(stream.fileno())
             version = os.path.abspath(file), now.st_mtime_ns, now.st_ctime_ns
-            yield Excerpt(stream, name_of(file), now.st_size, version)
+            yield FileView(stream, name_of(file), now.st_size, version)
     elif isinstance(file, bytes | bytearray | memoryview):
         content = bytes(file)
-        yield Excerpt(io.BytesIO(content), UNNAMED, len(content))
+        yield FileView(io.BytesIO(content), UNNAMED, len(content))
     else:
         path = getattr(file, "name", None)
         name = name_of(path) if isinstance(path, str | os.PathLike) else UNNAMED
         # Decoders seek all the time, which a download cannot and a zipped file does slowly.
         with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
             _copy(file, copy, name)
-            yield Excerpt(copy, name, copy.tell())
+            yield FileView(copy, name, copy.tell())
 
 
 def file_digest(path: PathLike) -> str:
@@ -96,8 +96,8 @@ def _copy(file: IO[bytes], copy: IO[bytes], name: str) -> None:
             file.seek(position)
 
 
-@remembered(files=2**18)
-def _digest(file: Excerpt) -> str:
+@cached_per_file(files=2**18)
+def _digest(file: FileView) -> str:
     digest = xxhash.xxh3_128()
     for offset in range(0, file.size, SCAN_BYTES):
         digest.update(file.read_at(offset, SCAN_BYTES))

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from soundscene.audio.decoder import Decoder
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.frames import conform
 from soundscene.errors import AudioError
 
@@ -18,8 +18,8 @@ class JoinedDecoder:
 
     def __init__(
         self,
-        parts: Sequence[Excerpt],
-        open_part: Callable[[Excerpt], AbstractContextManager[Decoder]],
+        parts: Sequence[FileView],
+        open_part: Callable[[FileView], AbstractContextManager[Decoder]],
     ) -> None:
         self._parts, self._open = parts, open_part
         self.problems: list[str] = []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from soundscene.audio.excerpt import LONGEST_MATCH_BYTES, Excerpt, remembered
+from soundscene.audio.file_view import LONGEST_MATCH_BYTES, FileView, cached_per_file
 from soundscene.audio.tags import past_tags
 
 SLACK_BYTES = 4096  # Writers miscount their headers, and pad their files.
@@ -20,14 +20,14 @@ _BOX_TYPE = re.compile(rb"[ -~\xa9]{4}")
 
 class _Format(NamedTuple):
     start: re.Pattern[bytes]
-    size: Callable[[Excerpt], int | None]
+    size: Callable[[FileView], int | None]
 
 
-def _number(file: Excerpt, offset: int, count: int, *, little: bool = False) -> int:
+def _number(file: FileView, offset: int, count: int, *, little: bool = False) -> int:
     return int.from_bytes(file.read_at(offset, count), "little" if little else "big")
 
 
-def _riff_size(file: Excerpt) -> int | None:
+def _riff_size(file: FileView) -> int | None:
     size = _number(file, 4, 4, little=True)
     if size == 0xFFFFFFFF:
         return None
@@ -37,12 +37,12 @@ def _riff_size(file: Excerpt) -> int | None:
     return end
 
 
-def _au_size(file: Excerpt) -> int | None:
+def _au_size(file: FileView) -> int | None:
     size = _number(file, 8, 4)
     return None if size == 0xFFFFFFFF else _number(file, 4, 4) + size
 
 
-def _caf_size(file: Excerpt) -> int | None:
+def _caf_size(file: FileView) -> int | None:
     end = 8
     for _ in range(MAX_BOXES):
         kind, size = file.read_at(end, 4), _number(file, end + 4, 8)
@@ -54,7 +54,7 @@ def _caf_size(file: Excerpt) -> int | None:
     return None
 
 
-def _mp4_size(file: Excerpt) -> int | None:
+def _mp4_size(file: FileView) -> int | None:
     end = 0
     for _ in range(MAX_BOXES):
         size, kind = _number(file, end, 4), file.read_at(end + 4, 4)
@@ -69,7 +69,7 @@ def _mp4_size(file: Excerpt) -> int | None:
     return None
 
 
-def _asf_size(file: Excerpt) -> int | None:
+def _asf_size(file: FileView) -> int | None:
     header = _number(file, 16, 8, little=True)
     data = _number(file, header + 16, 8, little=True)
     if data <= 50:  # A broadcast's data has no size beyond its own header.
@@ -83,7 +83,7 @@ def _asf_size(file: Excerpt) -> int | None:
     return end
 
 
-def _matroska_size(file: Excerpt) -> int | None:
+def _matroska_size(file: FileView) -> int | None:
     end = 0
     for _ in ("header", "segment"):
         width = 9 - _number(file, end + 4, 1).bit_length()
@@ -95,7 +95,7 @@ def _matroska_size(file: Excerpt) -> int | None:
     return end
 
 
-def _unstated(file: Excerpt) -> None:
+def _unstated(file: FileView) -> None:
     return None
 
 
@@ -120,26 +120,26 @@ _FORMATS = [
 ]
 
 
-def stated_size(file: Excerpt) -> int | None:
+def stated_size(file: FileView) -> int | None:
     """The size of the file by its own headers, if they tell."""
     format = _format_at(file, 0)
     return format.size(file) if format else None
 
 
-def split_joined(file: Excerpt) -> list[Excerpt]:
+def split_joined(file: FileView) -> list[FileView]:
     """The files that this one was joined from, or itself alone."""
     return [file.part(start, stop) for start, stop in pairwise([*_starts(file), file.size])]
 
 
-@remembered(files=256)
-def _starts(file: Excerpt) -> list[int]:
+@cached_per_file(files=256)
+def _starts(file: FileView) -> list[int]:
     starts = [0]
     while length := _first_length(file.part(starts[-1], file.size)):
         starts.append(starts[-1] + length)
     return starts
 
 
-def _first_length(file: Excerpt) -> int | None:
+def _first_length(file: FileView) -> int | None:
     """Where a second file begins."""
     start = past_tags(file, 0)
     format = _format_at(file, start)
@@ -159,6 +159,6 @@ def _first_length(file: Excerpt) -> int | None:
     return None
 
 
-def _format_at(file: Excerpt, offset: int) -> _Format | None:
+def _format_at(file: FileView, offset: int) -> _Format | None:
     head = file.read_at(offset, LONGEST_MATCH_BYTES)
     return next((format for format in _FORMATS if format.start.match(head)), None)

@@ -1,7 +1,7 @@
 """Recognise a stretch of sound in a copy that was cut elsewhere, resampled or encoded again.
 
 Its landmarks are the moments at which the band from about 200 to 1,800 Hz is loudest. They survive
-a codec, and say nothing of what was heard.
+a codec, and say nothing of what was recorded.
 """
 
 from collections import defaultdict

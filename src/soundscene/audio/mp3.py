@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from soundscene.audio.decoder import cut_short, damaged, duration
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.frames import Piece, conform, gather, silence
 from soundscene.audio.mpeg import LOST, MAX_FRAME_BYTES, Part, parse_header
 
@@ -17,7 +17,7 @@ LEAD_IN_FRAMES = 32
 class Mp3Decoder:
     seekable_seconds = 0.0  # Each opening reads the whole file for its index.
 
-    def __init__(self, file: Excerpt, parts: list[Part]) -> None:
+    def __init__(self, file: FileView, parts: list[Part]) -> None:
         self._file, self._parts = file, parts
         self.sample_rate = parts[0].form.sample_rate
         self.channels = max(part.form.channels for part in parts)

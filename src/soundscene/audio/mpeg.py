@@ -2,6 +2,7 @@
 
 The format has no container: files are joined with tags between them and cut anywhere. With the
 place of every frame known, no tag reaches the decoder, losses can be measured and a seek is exact.
+FFmpeg alone is as fast, but puts audio after a hole seconds off and says nothing of a cut.
 """
 
 import re
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from soundscene.audio.excerpt import Excerpt, remembered
+from soundscene.audio.file_view import FileView, cached_per_file
 from soundscene.audio.tags import HEAD_BYTES, past_tags, tag_bytes
 
 DECODER_DELAY = 529
@@ -29,7 +30,7 @@ _KBPS = {  # by (MPEG-1 or not, layer)
 }
 
 
-class Form(NamedTuple):
+class FrameFormat(NamedTuple):
     layer: int
     sample_rate: int
     channels: int
@@ -40,7 +41,7 @@ class Form(NamedTuple):
 class Part:
     """A run of frames of one form: one of the files that were joined."""
 
-    form: Form
+    form: FrameFormat
     offsets: "array[int]" = field(default_factory=lambda: array("q"))
     claimed_frames: int | None = None
     delay: int = 0
@@ -61,7 +62,7 @@ class Part:
 
 
 @lru_cache(4096)
-def parse_header(head: bytes) -> tuple[Form, int] | None:
+def parse_header(head: bytes) -> tuple[FrameFormat, int] | None:
     """The form and the length in bytes of the frame that begins with these four bytes."""
     if len(head) < 4 or head[0] != 0xFF or head[1] < 0xE0:
         return None
@@ -72,12 +73,12 @@ def parse_header(head: bytes) -> tuple[Form, int] | None:
     sample_rate = (44_100, 48_000, 32_000)[rate] // {3: 1, 2: 2, 0: 4}[version]
     samples = 576 if layer == 3 and version != 3 else 1152
     length = samples * 125 * _KBPS[version == 3, layer][bitrate - 1] // sample_rate
-    form = Form(layer, sample_rate, 1 if head[3] >> 6 == 3 else 2, samples)
+    form = FrameFormat(layer, sample_rate, 1 if head[3] >> 6 == 3 else 2, samples)
     return form, length + (head[2] >> 1 & 1)
 
 
-@remembered(files=16)
-def index_parts(file: Excerpt) -> list[Part]:
+@cached_per_file(files=16)
+def index_parts(file: FileView) -> list[Part]:
     parts: list[Part] = []
     size, offset = file.size, _next_start(file, past_tags(file, 0))
     leading_bytes = offset - past_tags(file, 0)  # A few are padding, or the rest of a frame.
@@ -95,10 +96,12 @@ def index_parts(file: Excerpt) -> list[Part]:
     parts = [part for part in parts if part.offsets]
     if parts and parts[0].claimed_frames is None and leading_bytes > SEARCH_BYTES:
         parts[0].holes = {0: leading_bytes, **parts[0].holes}
-    return [_mended(part) for part in parts]
+    return [_with_lost_frames(part) for part in parts]
 
 
-def _add_frame(parts: list[Part], file: Excerpt, offset: int, form: Form, head: bytes) -> None:
+def _add_frame(
+    parts: list[Part], file: FileView, offset: int, form: FrameFormat, head: bytes
+) -> None:
     side_bytes = ((9, 17), (17, 32))[form.frame_samples == 1152][form.channels - 1]
     if head[4 + side_bytes : 8 + side_bytes] in (b"Xing", b"Info"):
         parts.append(_described_part(form, file.read_at(offset + 8 + side_bytes, 144)))
@@ -110,7 +113,7 @@ def _add_frame(parts: list[Part], file: Excerpt, offset: int, form: Form, head: 
         parts[-1].offsets.append(offset)
 
 
-def _described_part(form: Form, info: bytes) -> Part:
+def _described_part(form: FrameFormat, info: bytes) -> Part:
     """A part with the length and the gapless trim that an encoder's first, silent frame gives."""
     flags = int.from_bytes(info[:4])
     part = Part(form, claimed_frames=int.from_bytes(info[4:8]) if flags & 1 else None)
@@ -123,7 +126,7 @@ def _described_part(form: Form, info: bytes) -> Part:
     return part
 
 
-def _recover(parts: list[Part], file: Excerpt, offset: int) -> int:
+def _recover(parts: list[Part], file: FileView, offset: int) -> int:
     """Where to go on, after bytes at `offset` that are neither a whole frame nor a tag."""
     if not parts:
         return _next_start(file, offset + 1)
@@ -143,7 +146,7 @@ def _recover(parts: list[Part], file: Excerpt, offset: int) -> int:
     return found
 
 
-def _mended(part: Part) -> Part:
+def _with_lost_frames(part: Part) -> Part:
     """With a LOST frame for each one that its holes had held."""
     found = len(part.offsets)
     part.broken_end_bytes = part.holes.pop(found, 0)
@@ -179,7 +182,7 @@ def _lost_frames(part: Part, hole_bytes: int) -> int:
     return missing if (in_place or spliced) and missing <= most else min(estimate, missing)
 
 
-def _next_start(file: Excerpt, offset: int) -> int:
+def _next_start(file: FileView, offset: int) -> int:
     """The first tag or run of frames from `offset` on, or the end of the file."""
     size = file.size
     for base in range(offset, size, SEARCH_BYTES):
@@ -189,7 +192,7 @@ def _next_start(file: Excerpt, offset: int) -> int:
     return size
 
 
-def _is_start(file: Excerpt, offset: int, size: int) -> bool:
+def _is_start(file: FileView, offset: int, size: int) -> bool:
     forms = set()
     for _ in range(FRAMES_TO_TRUST):
         head = file.read_at(offset, HEAD_BYTES)

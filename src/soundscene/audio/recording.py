@@ -12,7 +12,7 @@ import numpy as np
 from soundscene.audio.audiomoth import TriggeredDecoder, is_triggered
 from soundscene.audio.channels import Channel, channel_rows, check_rows
 from soundscene.audio.decoder import BLOCK_SAMPLES, Decoder
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.identity import File, is_file, open_file, reading
 from soundscene.audio.joins import split_joined
 from soundscene.audio.riff import guano_fields, is_wav, wav_layout
@@ -24,7 +24,7 @@ from soundscene.files import PathLike
 
 @dataclass(frozen=True)
 class Picked:
-    """A source of which only some channels are heard. `pick_channels` makes one."""
+    """A source of which only some channels are read. `pick_channels` makes one."""
 
     source: "Source"
     rows: Sequence[int]
@@ -48,7 +48,7 @@ class Recording:
     `surround` says that there are more than two channels, and that the first are left and right.
     """
 
-    def __init__(self, decoder: Decoder, file: Excerpt | None = None) -> None:
+    def __init__(self, decoder: Decoder, file: FileView | None = None) -> None:
         self._decoder, self._file = decoder, file
         self._rows: list[int] | None = None
         self.name = ARRAY_NAME if file is None else file.name
@@ -158,7 +158,7 @@ def read_metadata(path: PathLike) -> dict[str, str]:
         return _metadata(file)
 
 
-def _metadata(file: Excerpt) -> dict[str, str]:
+def _metadata(file: FileView) -> dict[str, str]:
     from soundscene.audio.container import read_tags
 
     with reading(file.name):
@@ -166,7 +166,7 @@ def _metadata(file: Excerpt) -> dict[str, str]:
         return read_tags(file) | {f"guano:{name}": value for name, value in guano.items()}
 
 
-def _decoder(file: Excerpt) -> AbstractContextManager[Decoder]:
+def _decoder(file: FileView) -> AbstractContextManager[Decoder]:
     if not file.size:
         raise AudioError(f"{file.name} is empty (0 bytes). Copy or record it again.")
     parts = split_joined(file)
@@ -177,7 +177,7 @@ def _decoder(file: Excerpt) -> AbstractContextManager[Decoder]:
     return nullcontext(JoinedDecoder(parts, _single_decoder))
 
 
-def _single_decoder(file: Excerpt) -> AbstractContextManager[Decoder]:
+def _single_decoder(file: FileView) -> AbstractContextManager[Decoder]:
     layout = wav_layout(file) if is_wav(file) else None
     if layout and is_uncompressed(layout):
         decoder = TriggeredDecoder if is_triggered(file, layout) else WavDecoder

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from soundscene.audio.excerpt import Excerpt, remembered
+from soundscene.audio.file_view import FileView, cached_per_file
 from soundscene.audio.tags import HEAD_BYTES, TAG_STARTS, tag_bytes
 from soundscene.errors import AudioError
 
@@ -46,13 +46,13 @@ class _Chunk(NamedTuple):
     end: int
 
 
-def is_wav(file: Excerpt) -> bool:
+def is_wav(file: FileView) -> bool:
     head = file.read_at(0, 12)
     return head[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and head[8:] == b"WAVE"
 
 
-@remembered(files=64)
-def wav_layout(file: Excerpt) -> WavLayout:
+@cached_per_file(files=64)
+def wav_layout(file: FileView) -> WavLayout:
     name = file.name
     if file.read_at(0, 4) == b"RIFX":
         raise AudioError(f"{name} is a big-endian WAV file. Convert it to ordinary WAV or FLAC.")
@@ -84,7 +84,7 @@ def wav_layout(file: Excerpt) -> WavLayout:
     )
 
 
-def guano_fields(file: Excerpt) -> dict[str, str]:
+def guano_fields(file: FileView) -> dict[str, str]:
     """What a wildlife recorder wrote in its GUANO chunk, which may stand before or after audio."""
     chunk = next((chunk for chunk in _chunks(file, 12) if chunk.id == b"guan"), None)
     text = file.read_at(chunk.body, min(chunk.length, GUANO_BYTES)) if chunk else b""
@@ -92,7 +92,7 @@ def guano_fields(file: Excerpt) -> dict[str, str]:
     return {name.strip(): value.strip(" \t\0") for name, colon, value in lines if colon}
 
 
-def _chunks(file: Excerpt, offset: int) -> Iterator[_Chunk]:
+def _chunks(file: FileView, offset: int) -> Iterator[_Chunk]:
     """The chunks and tags from `offset` on, for as long as they look like any."""
     for _ in range(MAX_CHUNKS):
         head = file.read_at(offset, HEAD_BYTES)
@@ -108,7 +108,7 @@ def _chunks(file: Excerpt, offset: int) -> Iterator[_Chunk]:
         offset = chunk.end
 
 
-def _header_chunks(file: Excerpt) -> dict[bytes, _Chunk]:
+def _header_chunks(file: FileView) -> dict[bytes, _Chunk]:
     chunks = {}
     for chunk in _chunks(file, 12):
         chunks[chunk.id] = chunk
@@ -117,12 +117,12 @@ def _header_chunks(file: Excerpt) -> dict[bytes, _Chunk]:
     return chunks
 
 
-def _past_padding(file: Excerpt, offset: int, length: int) -> int:
+def _past_padding(file: FileView, offset: int, length: int) -> int:
     # Not every writer pads a chunk of odd length, as the format demands.
     return offset + 1 if length % 2 and not file.read_at(offset, 1).isalpha() else offset
 
 
-def _audio_end(file: Excerpt, offset: int, claimed: int | None) -> int:
+def _audio_end(file: FileView, offset: int, claimed: int | None) -> int:
     size = file.size
     if claimed is not None and offset + claimed <= size:
         after = _past_padding(file, offset + claimed, claimed)
@@ -139,17 +139,17 @@ def _audio_end(file: Excerpt, offset: int, claimed: int | None) -> int:
     return end
 
 
-def _is_metadata(file: Excerpt, offset: int) -> bool:
+def _is_metadata(file: FileView, offset: int) -> bool:
     head = file.read_at(offset, HEAD_BYTES)
     return head[:4] in METADATA_IDS or tag_bytes(head) > 0 or _chunks_reach_end(file, offset)
 
 
-def _is_filler(file: Excerpt, offset: int) -> bool:
+def _is_filler(file: FileView, offset: int) -> bool:
     rest = file.read_at(offset, 2**16)
     return len(rest) < 8 or (len(rest) < 2**16 and bool(_PADDING_OR_TEXT.fullmatch(rest)))
 
 
-def _chunks_reach_end(file: Excerpt, offset: int) -> bool:
+def _chunks_reach_end(file: FileView, offset: int) -> bool:
     """Whether chunks and tags run from here to the end of the file, which audio never does."""
     end = max((chunk.end for chunk in _chunks(file, offset)), default=offset)
     return 0 <= end - file.size <= 1

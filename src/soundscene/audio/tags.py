@@ -1,6 +1,6 @@
 """Recognise the tags that programs put before, after and between audio, so that none is played."""
 
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 
 TAG_STARTS = (b"ID3", b"TAG", b"APETAGEX")
 HEAD_BYTES = 32
@@ -17,7 +17,7 @@ def tag_bytes(head: bytes) -> int:
     return 128 if head[:3] == b"TAG" else 0
 
 
-def past_tags(file: Excerpt, offset: int) -> int:
+def past_tags(file: FileView, offset: int) -> int:
     """The first byte from `offset` on that is in no tag."""
     while length := tag_bytes(file.read_at(offset, HEAD_BYTES)):
         offset += length

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from soundscene.audio.decoder import BLOCK_SAMPLES, cut_short, duration
-from soundscene.audio.excerpt import Excerpt
+from soundscene.audio.file_view import FileView
 from soundscene.audio.riff import WavLayout
 from soundscene.audio.samples import (
     as_samples,
@@ -27,7 +27,7 @@ _TYPES = {
 
 
 class WavDecoder:
-    def __init__(self, file: Excerpt, layout: WavLayout) -> None:
+    def __init__(self, file: FileView, layout: WavLayout) -> None:
         self._file, self._offset, self._name = file, layout.offset, file.name
         self.sample_rate = checked_rate(layout.sample_rate, self._name)
         self.channels = layout.channels

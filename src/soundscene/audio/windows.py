@@ -1,4 +1,4 @@
-"""Cut a stream of blocks into the windows that a model hears."""
+"""Cut a stream of blocks into the windows that a model scores."""
 
 import math
 from collections.abc import Iterator

@@ -76,7 +76,7 @@ class CheckReport:
     passed_over_files: list[str]
 
 
-class _File(NamedTuple):
+class _ProbedFile(NamedTuple):
     info: AudioInfo
     digest: str
 
@@ -135,7 +135,9 @@ def check(data: Data, *, relabel: Relabel | None = None, threads: int | None = N
     )
 
 
-def _read_all(paths: list[str], threads: int | None) -> tuple[dict[str, _File], list[Problem]]:
+def _read_all(
+    paths: list[str], threads: int | None
+) -> tuple[dict[str, _ProbedFile], list[Problem]]:
     files, unreadable = {}, []
     with progress("Checking", len(paths)) as advance:
         for path, file in zip(paths, Workers(threads).map(_read, paths), strict=True):
@@ -147,9 +149,9 @@ def _read_all(paths: list[str], threads: int | None) -> tuple[dict[str, _File], 
     return files, unreadable
 
 
-def _read(path: str) -> _File | Problem:
+def _read(path: str) -> _ProbedFile | Problem:
     try:
-        return _File(probe(path), file_digest(path))
+        return _ProbedFile(probe(path), file_digest(path))
     except AudioError as error:
         return Problem(path, str(error))
 
@@ -168,7 +170,7 @@ def _outside(clip: Clip, info: AudioInfo) -> str | None:
     return f"{clip.path} lasts {info.seconds:g} s, but a span of {clip.label} {span} s."
 
 
-def _duplicates(seconds: dict[Clip, float], files: dict[str, _File]) -> list[Duplicate]:
+def _duplicates(seconds: dict[Clip, float], files: dict[str, _ProbedFile]) -> list[Duplicate]:
     def content(clip: Clip) -> Hashable:
         return files[clip.path].digest, round(clip.start, 2), round(seconds[clip], 2)
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from soundscene.datasets import tau
 from soundscene.datasets.cells import parse_fold, parse_split, parse_yes
+from soundscene.datasets.file_column import file_names, starts_with_audio_name
 from soundscene.datasets.frames import Frame, read_frame
 from soundscene.datasets.labels import label_key, place_key, respellings
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import SHARED, Clip, Listing
 from soundscene.datasets.paths import absolute_paths
-from soundscene.datasets.setup_lists import SETUP_FOLDER, Setup, read_setup, starts_with_audio_name
+from soundscene.datasets.setup_lists import SETUP_FOLDER, Setup, read_setup
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
 from soundscene.datasets.spot_check import parse_verdict
 from soundscene.datasets.table import Table, Value, heading_key, read_table
@@ -61,16 +62,6 @@ def read_labelled_files(path: Path, *, text: str | None = None) -> Table:
     then = ["identifier"] if path.name.casefold() == "meta.txt" else []
     required, headerless = ("file", "label"), starts_with_audio_name
     return read_table(path, COLUMNS, required=required, headerless=headerless, then=then, text=text)
-
-
-def file_names(table: Table) -> list[str]:
-    """The file column, with forward slashes."""
-    names = table.filled("file")
-    joined = "".join(names)
-    if "\0" in joined:
-        row = next(row for row, name in enumerate(names) if "\0" in name)
-        raise table.error(row, "the file name holds a NUL character. Type it again.")
-    return [name.replace("\\", "/") for name in names] if "\\" in joined else names
 
 
 def read_clip_table(path: Path, locator: Locator | None = None) -> Listing:
@@ -130,13 +121,13 @@ def origins(
     if named := tau.locations_and_devices(paths):
         places = list(map(itemgetter(0), named))
         city_of = {place: place.split("-")[0] for place in set(places)}
-        identifiers = _or(identifiers, places)
-        devices = _or(devices, map(itemgetter(1), named))
-        cities = _or(cities, map(city_of.__getitem__, places))
+        identifiers = _filled_from(identifiers, places)
+        devices = _filled_from(devices, map(itemgetter(1), named))
+        cities = _filled_from(cities, map(city_of.__getitem__, places))
     if any(identifiers) and (blank := identifiers.count("")):
         log.warning("%d clips in %s have no identifier.", blank, root)
     keys = {identifier: place_key(identifier) for identifier in set(identifiers)}
-    locations = _or(list(map(keys.__getitem__, identifiers)), paths)
+    locations = _filled_from(list(map(keys.__getitem__, identifiers)), paths)
     return Origins(locations, *map(_or_none, (devices, cities, identifiers)))
 
 
@@ -151,7 +142,7 @@ def _scopes(table: Table, identifiers: Sequence[str | None]) -> list[str]:
     return [place_key(scope) if identifier else SHARED for scope, identifier in rows]
 
 
-def _or(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
+def _filled_from(given: Sequence[str], otherwise: Iterable[str]) -> list[str]:
     if all(given):
         return list(given)
     if not any(given):

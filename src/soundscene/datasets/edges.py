@@ -19,7 +19,7 @@ class Edges(NamedTuple):
 
 
 def read_edges(path: str) -> Edges | None:
-    """None for a file that cannot be read, which whoever tries to hear it will report."""
+    """None for a file that cannot be read, which training or scoring will report."""
     try:
         with open_audio(path) as recording:
             head = list(recording.blocks(0, EDGE_FRAMES))

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from soundscene.datasets.clip_table import COLUMNS, file_names
+from soundscene.datasets.clip_table import COLUMNS
+from soundscene.datasets.file_column import file_names, read_file_list
 from soundscene.datasets.frames import Frame, frames_apart, read_frame
 from soundscene.datasets.paths import absolute_paths
-from soundscene.datasets.setup_lists import starts_with_audio_name
-from soundscene.datasets.table import Table, read_table
+from soundscene.datasets.table import Table
 from soundscene.errors import DatasetError
 from soundscene.files import PathLike, relative_path
 
@@ -44,14 +44,7 @@ def _is_table(path: object) -> bool:
 
 
 def _of_table(path: Path) -> list[str]:
-    table = read_table(
-        path,
-        _COLUMNS,
-        required=["file"],
-        headerless=starts_with_audio_name,
-        then=["label", "identifier"],
-    )
-    return _files(table, path.parent)
+    return _files(read_file_list(path, _COLUMNS), path.parent)
 
 
 def _files(table: Table, folder: Path) -> list[str]:

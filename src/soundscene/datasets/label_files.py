@@ -42,7 +42,7 @@ _NO_SPAN = re.compile(r"\s*(\\.*|#[^\t]*)\s*")
 _TRACK_SUFFIX = re.compile(r"[_ -]labels?$")
 
 
-class _Span(NamedTuple):
+class _LabelledSpan(NamedTuple):
     file: str  # absolute
     start: float
     end: float
@@ -111,7 +111,7 @@ def read_label_files(paired: Mapping[Path, list[Path]], root: Path) -> list[Clip
     return clips
 
 
-def _clip(span: _Span, labels: Path, root: Path) -> Clip:
+def _clip(span: _LabelledSpan, labels: Path, root: Path) -> Clip:
     file, folder = Path(span.file), labels.parent.resolve()
     if file.is_relative_to(folder):
         file = labels.parent / file.relative_to(folder)
@@ -119,7 +119,7 @@ def _clip(span: _Span, labels: Path, root: Path) -> Clip:
     return Clip(span.file, name, span.label, span.file, SHARED, start=span.start, end=span.end)
 
 
-def _read_spans(path: Path, recordings: list[Path]) -> list[_Span]:
+def _read_spans(path: Path, recordings: list[Path]) -> list[_LabelledSpan]:
     table = _table(path)
     if not table.rows:
         return []
@@ -133,7 +133,7 @@ def _read_spans(path: Path, recordings: list[Path]) -> list[_Span]:
         starts, _ = _times(table, "file offset", "file offset")
         ends = [round(start + length, 9) for start, length in zip(starts, lengths, strict=True)]
     # Raven lists a selection once for each view, waveform and spectrogram.
-    return list(dict.fromkeys(map(_Span, files, starts, ends, table.cells("annotation"))))
+    return list(dict.fromkeys(map(_LabelledSpan, files, starts, ends, table.cells("annotation"))))
 
 
 def _table(path: Path) -> Table:

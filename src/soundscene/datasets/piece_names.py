@@ -23,7 +23,7 @@ _SAID_TO_BE_PIECE = re.compile(
 )
 
 
-class _Piece(NamedTuple):
+class _PieceName(NamedTuple):
     path: str
     label: str
     stem: str  # the name before the piece's number
@@ -52,7 +52,7 @@ def recordings_by_name(labels: Mapping[str, str]) -> dict[str, str]:
     shapes = {shape for (_, shape), count in rivals.items() if count > 1}
     numbers = Counter((piece.label, piece.number) for family in counted for piece in family)
 
-    def is_recording(family: list[_Piece]) -> bool:
+    def is_recording(family: list[_PieceName]) -> bool:
         if any(map(str.isdecimal, family[0].stem)):
             return _shape(family[0].stem) in shapes
         return len(family) > 1 and any(numbers[piece.label, piece.number] > 1 for piece in family)
@@ -67,7 +67,7 @@ def recordings_by_name(labels: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
+def _pieces(labels: Mapping[str, str]) -> list[_PieceName]:
     names = {path: _name(path) for path in labels if not _ends_in_time(path)}
     spans = {path: found for path, name in names.items() if (found := _SPAN.fullmatch(name))}
     # Two numbers are a start and an end if most names agree on the length between them.
@@ -88,7 +88,7 @@ def _pieces(labels: Mapping[str, str]) -> list[_Piece]:
         else:
             continue
         if label_key(stem) != label_key(labels[path]):
-            pieces.append(_Piece(path, labels[path], place_key(stem), float(number), certain))
+            pieces.append(_PieceName(path, labels[path], place_key(stem), float(number), certain))
     return pieces
 
 
@@ -98,7 +98,7 @@ def _shared_ending(names: Iterable[str]) -> str:
     return endings.pop() if len(endings) == 1 else ""
 
 
-def _families(pieces: list[_Piece]) -> tuple[list[list[_Piece]], set[str]]:
+def _families(pieces: list[_PieceName]) -> tuple[list[list[_PieceName]], set[str]]:
     """The pieces by stem, and the stems whose numbers recur in another folder."""
     folders = defaultdict(set)
     for piece in pieces:
@@ -110,7 +110,7 @@ def _families(pieces: list[_Piece]) -> tuple[list[list[_Piece]], set[str]]:
     return list(families.values()), reused
 
 
-def _may_be_recording(family: Iterable[_Piece], reused: set[str]) -> bool:
+def _may_be_recording(family: Iterable[_PieceName], reused: set[str]) -> bool:
     """Not where the number counts a collection's files: across classes, or through a day."""
     first, *others = family
     if not first.label or any(piece.label != first.label for piece in others):

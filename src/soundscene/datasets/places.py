@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
+from soundscene.audio.finding import natural_order
 from soundscene.datasets.continuity import Join, ends_of, joins_in_any_order, joins_in_order
 from soundscene.datasets.edges import read_edges
 from soundscene.datasets.manifest import SHARED, Clip, Place
@@ -40,7 +41,8 @@ def with_pieces_together(clips: list[Clip]) -> list[Clip]:
     labels = dict.fromkeys((clip.path for clip in loose), "")
     labels |= {clip.path: clip.label for clip in loose if not clip.start and clip.end is None}
     named = recordings_by_name(labels)
-    joins = [*named.items(), *_heard_joins({p: c for p, c in labels.items() if p not in named})]
+    unnamed = {path: label for path, label in labels.items() if path not in named}
+    joins = [*named.items(), *_joins_by_sound_or_time(unnamed)]
     joined = _merged(clips, [((SHARED, a), (SHARED, b)) for a, b in joins])
     places = {clip.path: clip.place for clip in joined if clip.path in labels}
     if sizes := [size for size in Counter(places.values()).values() if size > 1]:
@@ -56,10 +58,10 @@ def real_file(clip: Clip) -> str:
     return os.path.realpath(clip.path) if os.path.islink(clip.path) else clip.path
 
 
-def _heard_joins(labels: Mapping[str, str]) -> list[Join]:
+def _joins_by_sound_or_time(labels: Mapping[str, str]) -> list[Join]:
     if len(labels) < 2:
         return []
-    files, seconds, tails, ends = sorted(labels, key=_in_counting_order), {}, {}, {}
+    files, seconds, tails, ends = sorted(labels, key=natural_order), {}, {}, {}
     with progress("Looking for pieces of one recording", len(files)) as advance:
         for file in files:
             if edges := read_edges(file):
@@ -69,7 +71,7 @@ def _heard_joins(labels: Mapping[str, str]) -> list[Join]:
             advance()
     joins = joins_in_order(files, ends) + overlapping(tails)
     # The pieces of a walk may have been sorted into the folders of several classes.
-    by_name = sorted(files, key=lambda file: _in_counting_order(os.path.basename(file)))
+    by_name = sorted(files, key=lambda file: natural_order(os.path.basename(file)))
     if by_name != files:
         joins += joins_in_order(by_name, ends)
     classes = defaultdict(list)
@@ -91,10 +93,6 @@ def _clock_joins(labels: Mapping[str, str], seconds: Mapping[str, float]) -> Ite
             pause = (next_began - began).total_seconds() - seconds[first]
             if -2 <= pause <= MAX_PAUSE_SECONDS:  # names hold whole seconds
                 yield first, second
-
-
-def _in_counting_order(path: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.casefold())
 
 
 def _merged(clips: list[Clip], links: Iterable[tuple[Place, Place]]) -> list[Clip]:

@@ -34,12 +34,12 @@ def with_reviews(clips: Iterable[Clip], reviews: Sequence[Review]) -> list[Clip]
         over = [r for _, r in reviews_of.get(file, ()) if _overlap(r, clip)]
         older[file].append(clip)
         overruled += any(label_key(review.label) != label_key(clip.label) for review in over)
-        kept += _less(clip, over, length)
+        kept += _subtract(clip, over, length)
     for file, of_file in reviews_of.items():
         for at, (table, review) in enumerate(of_file):
             earlier = [r for t, r in of_file[:at] if t != table and _overlap(r, review)]
             if review.label:
-                kept += _less(_in_place_of(review, older[file]), earlier, length)
+                kept += _subtract(_in_place_of(review, older[file]), earlier, length)
     if overruled:
         log.info("Reviews overrule %d older labels, wholly or in part.", overruled)
     return kept
@@ -53,13 +53,13 @@ def refuse_contradictions(reviews: list[Review]) -> None:
         for other_table, other in running:
             if _overlap(other, review) and label_key(other.label) != label_key(review.label):
                 raise DatasetError(
-                    f"Two reviews of {review.path} contradict each other: {_said(other)} in "
-                    f"{other_table}, and {_said(review)} in {table}. Correct or delete one."
+                    f"Two reviews of {review.path} contradict each other: {_described(other)} in "
+                    f"{other_table}, and {_described(review)} in {table}. Correct or delete one."
                 )
         running.append((table, review))
 
 
-def _said(review: Clip) -> str:
+def _described(review: Clip) -> str:
     end = "its end" if review.end is None else f"{review.end:.10g} s"
     return f"{review.label or 'no scene'} from {review.start:.10g} s to {end}"
 
@@ -77,8 +77,8 @@ def _in_place_of(review: Clip, older: list[Clip]) -> Clip:
     )
 
 
-def _less(clip: Clip, reviews: list[Clip], length: Callable[[str], float]) -> list[Clip]:
-    """The parts of a clip that these reviews leave, if they are long enough to hear."""
+def _subtract(clip: Clip, reviews: list[Clip], length: Callable[[str], float]) -> list[Clip]:
+    """The parts of a clip that these reviews leave, if they are long enough to classify."""
     if not reviews:
         return [clip]
     parts, start = [], clip.start

@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from soundscene.audio import is_audio_name
+from soundscene.datasets.file_column import file_names, read_file_list
 from soundscene.datasets.manifest import Split
-from soundscene.datasets.table import Row, read_table
 from soundscene.errors import DatasetError
 
 SETUP_FOLDER = "evaluation_setup"
 
+_COLUMNS = {"file": ("filename", "file")}
 _LIST = re.compile(r"fold(\d+)_(train|test|evaluate)\.(csv|txt)")
 
 
@@ -29,7 +29,7 @@ def read_setup(root: Path) -> Setup:
     def listed(fold: int, *parts: str) -> list[str]:
         for part in parts:
             if (fold, part) in lists:
-                return _names(lists[fold, part])
+                return file_names(read_file_list(lists[fold, part], _COLUMNS))
         raise DatasetError(f"{folder} lacks fold{fold}_{parts[0]}. Add it, or remove that folder.")
 
     setup = Setup({}, {})
@@ -49,18 +49,3 @@ def read_setup(root: Path) -> Setup:
                     f"{folder} tests {name} in folds {first} and {fold}. Keep it in one list."
                 )
     return setup
-
-
-def starts_with_audio_name(row: Row) -> bool:
-    return is_audio_name(row[0].strip())
-
-
-def _names(path: Path) -> list[str]:
-    table = read_table(
-        path,
-        {"file": ("filename", "file")},
-        required=["file"],
-        headerless=starts_with_audio_name,
-        then=["label", "identifier"],
-    )
-    return [name.replace("\\", "/") for name in table.filled("file")]

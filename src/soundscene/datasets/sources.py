@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from soundscene.audio import find_audio, is_audio_name
@@ -15,6 +14,7 @@ from soundscene.datasets.label_files import is_label_file
 from soundscene.datasets.labels import label_key
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import Listing
+from soundscene.datasets.table import reading
 from soundscene.errors import DatasetError, suggestion
 from soundscene.files import PathLike
 
@@ -31,7 +31,7 @@ def read_sources(paths: Sequence[PathLike]) -> list[tuple[PathLike, Listing]]:
     tables: dict[Path, list[Path]] = {}
     unlabelled: list[NoLabels] = []
     for path in map(Path, paths):
-        with _reading(path):
+        with reading(path):
             try:
                 if listing := _read_labels(path):
                     plain[path] = listing
@@ -64,14 +64,6 @@ def read_sources(paths: Sequence[PathLike]) -> list[tuple[PathLike, Listing]]:
         found += [(path, plain[path])] if path in plain else []
         found += [(table, reviews[table]) for table in tables.get(path, ())]
     return found
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DatasetError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
 def _read_labels(path: Path) -> Listing | None:

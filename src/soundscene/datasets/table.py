@@ -6,6 +6,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
@@ -98,16 +99,24 @@ class Table:
         return DatasetError(f"{self.path}, row {self.lines[row]}: {problem}")
 
 
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Report what the system refuses as a fault of the dataset."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise DatasetError(f"Cannot read {error.filename or path}: {cause}.") from error
+
+
 def read_text(path: PathLike) -> str:
     """The text of a table or a label file, within the size limits."""
+    with reading(path), open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES or max(map(content.count, b"\r\n")) > MAX_ROWS:
+        raise _too_large(path)
     try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES or max(map(content.count, b"\r\n")) > MAX_ROWS:
-            raise _too_large(path)
         return _decoded(content)
-    except OSError as error:
-        raise DatasetError(f"Cannot read {path}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DatasetError(
@@ -118,11 +127,8 @@ def read_text(path: PathLike) -> str:
 
 def read_beginning(path: Path) -> str:
     """Enough of any file to tell what kind of table it is, if any."""
-    try:
-        with path.open("rb") as file:
-            return _decoded(file.read(BEGINNING_BYTES), errors="replace")
-    except OSError as error:
-        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
+    with reading(path), path.open("rb") as file:
+        return _decoded(file.read(BEGINNING_BYTES), errors="replace")
 
 
 def _decoded(content: bytes, errors: str = "strict") -> str:

@@ -1,4 +1,4 @@
-"""The bytes of a file, or of a part of one, and what was learned from them."""
+"""The bytes of a file, or of a part of one, and a cache for what is computed from them."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator
@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import IO, TypeVar
 
-Learned = TypeVar("Learned")
+Value = TypeVar("Value")
 
 SCAN_BYTES = 2**18
 LONGEST_MATCH_BYTES = 64
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class FileView:
     """Offsets count from `start`. `version` changes with the bytes, and is None without a path."""
 
     stream: IO[bytes]
@@ -28,7 +28,7 @@ class Excerpt:
         self.stream.seek(self.start + offset)
         return self.stream.read(min(count, self.size - offset))
 
-    def part(self, start: int, stop: int) -> "Excerpt":
+    def part(self, start: int, stop: int) -> "FileView":
         return replace(self, start=self.start + start, size=max(min(stop, self.size) - start, 0))
 
     def find(self, pattern: re.Pattern[bytes], start: int = 0) -> Iterator[int]:
@@ -38,22 +38,22 @@ class Excerpt:
             yield from (base + match.start() for match in matches if match.start() < SCAN_BYTES)
 
 
-def remembered(
+def cached_per_file(
     files: int,
-) -> Callable[[Callable[[Excerpt], Learned]], Callable[[Excerpt], Learned]]:
+) -> Callable[[Callable[[FileView], Value]], Callable[[FileView], Value]]:
     """Keep a function's results for the last `files` files, while their bytes stay the same."""
 
-    def decorate(learn: Callable[[Excerpt], Learned]) -> Callable[[Excerpt], Learned]:
+    def decorate(compute: Callable[[FileView], Value]) -> Callable[[FileView], Value]:
         @lru_cache(files)
-        def slot(*version: Hashable) -> list[Learned]:
+        def slot(*version: Hashable) -> list[Value]:
             return []
 
-        def recall(file: Excerpt) -> Learned:
+        def cached(file: FileView) -> Value:
             known = [] if file.version is None else slot(file.version, file.start, file.size)
             if not known:
-                known.append(learn(file))
+                known.append(compute(file))
             return known[0]
 
-        return recall
+        return cached
 
     return decorate

@@ -16,7 +16,7 @@ ANY_GAP_SECONDS, CLAIMED_GAP_SECONDS = 60, 3600
 BIT_RATE_RANGE = 10  # The bytes that were skipped may have held this much more than the mean.
 
 
-class Mender:
+class GapFiller:
     """One pass over the stream, from where its demuxer stands."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Mender:
     def frames(self) -> Iterator[av.AudioFrame]:
         decode, meter = self._stream.codec_context.decode, self._meter
         tick, slack = float(self._stream.time_base or 0), self._slack_seconds
-        due, fallen, heard_seconds, skipped_bytes = None, 0.0, 0.0, 0
+        due, fallen, decoded_seconds, skipped_bytes = None, 0.0, 0.0, 0
         for packet in self._demuxer.packets(self._stream):
             if packet is None:
                 self.broken = True
@@ -63,10 +63,10 @@ class Mender:
                     jump, fallen = jump - (fallen if jump > fallen - slack else 0.0), 0.0
                 gap = jump if jump > slack else self.failed_seconds
                 if gap := meter(packet, seconds) if meter else gap:
-                    held_seconds = heard_seconds * skipped_bytes / max(self._next_byte, 1)
+                    held_seconds = decoded_seconds * skipped_bytes / max(self._next_byte, 1)
                     yield from self._filling(gap, held_seconds, frame.sample_rate)
                 yield frame
-                heard_seconds += seconds
+                decoded_seconds += seconds
                 due, self.failed_seconds = None if time is None else time + seconds, 0.0
             if frames:
                 self._first_byte, self._next_byte = position, position + packet.size
