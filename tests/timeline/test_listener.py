@@ -252,7 +252,7 @@ def microphones(monkeypatch, walk):
         query_devices=query_devices, InputStream=input_stream, PortAudioError=RuntimeError
     )
     monkeypatch.setitem(sys.modules, "sounddevice", module)
-    monkeypatch.setattr("soundscene.timeline.inputs.STALL_SECONDS", 0.01)
+    monkeypatch.setattr("soundscene.audio.microphone.STALL_SECONDS", 0.01)
 
 
 def test_a_microphone_is_followed_until_it_stops(model, microphones):

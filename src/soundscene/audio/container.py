@@ -11,13 +11,12 @@ from soundscene.audio.decoder import Decoder, cut_short, damaged, duration, unre
 from soundscene.audio.demuxing import Demuxer
 from soundscene.audio.endings import unread_bytes
 from soundscene.audio.file_view import FileView
-from soundscene.audio.frames import conform, gather, is_surround
+from soundscene.audio.frames import conform, gather, sample_layout
 from soundscene.audio.gap_filling import LEAST_LOSS_SECONDS, SLACK_SECONDS, GapFiller
 from soundscene.audio.holes import has_index
 from soundscene.audio.joins import SLACK_BYTES, stated_size
 from soundscene.audio.mp3 import Mp3Decoder
 from soundscene.audio.mpeg import index_parts
-from soundscene.audio.samples import check_channels, checked_rate
 from soundscene.audio.tags import past_tags
 from soundscene.errors import AudioError
 
@@ -67,10 +66,7 @@ class ContainerDecoder:
         if first is None and (self._filler.failed_seconds or self._filler.broken):
             raise AudioError(f"{name} is too damaged to decode. Copy or export it again.")
         # Headers can be wrong about both: HE-AAC doubles its rate and may double its channels.
-        self.sample_rate = checked_rate((first or stream).sample_rate, name)
-        self.channels = (first or stream).layout.nb_channels
-        check_channels(self.channels, name)
-        self.surround = is_surround((first or stream).layout)
+        self.sample_rate, self.channels, self.surround = sample_layout(first or stream, name)
         codec = stream.codec_context.codec
         exact = self._format in SEEKABLE - {"matroska"} and codec.lossless and not codec.lossy
         self.seekable_seconds = (self._claimed_seconds or 0.0) if exact else 0.0

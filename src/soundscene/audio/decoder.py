@@ -1,6 +1,7 @@
-"""What every decoder offers to a recording."""
+"""What every decoder offers to a recording, and its words for what was lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +26,29 @@ class Decoder(Protocol):
 
         They begin at or before frame `start`, or at the end if that comes first.
         """
+
+
+@dataclass
+class LiveDecoder:
+    """Blocks that come once, from a microphone or a pipe."""
+
+    sample_rate: int
+    channels: int
+    blocks: Iterator[np.ndarray]
+    surround: bool = False
+    has_gaps: bool = False
+    seekable_seconds: float = 0.0
+    problems: list[str] = field(default_factory=list)
+
+    def read(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
+        return with_positions(self.blocks)
+
+
+def with_positions(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+    position = 0
+    for block in blocks:
+        yield position, block
+        position += block.shape[1]
 
 
 def cut_short(missing: str, claimed: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -23,6 +23,11 @@ OPTIONS = {
 TRIES_IN_ONE_PLACE = 100
 # These demuxers do not look for their next block by themselves.
 _BLOCK_STARTS = {"wv": re.compile(rb"wvpk")}
+
+
+def open_container(reader: Any, **options: str) -> InputContainer:
+    """`reader` has `read`, and for a file also `seek` and `tell`."""
+    return av.open(reader, "r", container_options=OPTIONS | options, metadata_errors="replace")
 
 
 class _Cursor:
@@ -47,17 +52,17 @@ class _Cursor:
 class Demuxer:
     def __init__(self, file: FileView) -> None:
         self.file, self._cursor = file, _Cursor(file)
-        self.container = self._open(OPTIONS)
+        self.container = self._open()
         self.format = self.container.format.name.split(",")[0]
         if self.format == "aac":
             # Its parser is not needed, and hides where in the file a packet was found.
             self.close()
-            self.container = self._open({**OPTIONS, "fflags": "+noparse"})
+            self.container = self._open(fflags="+noparse")
 
-    def _open(self, options: dict[str, str]) -> InputContainer:
+    def _open(self, **options: str) -> InputContainer:
         self._cursor.seek(0, 0)
         try:
-            return av.open(self._cursor, "r", container_options=options, metadata_errors="replace")
+            return open_container(self._cursor, **options)
         except (av.FFmpegError, EOFError) as error:
             raise AudioError(
                 f"{self.file.name} is not audio in a known format, or its header is damaged. "
@@ -73,10 +78,8 @@ class Demuxer:
         for stream in streams:
             if stream.codec_context is not None:
                 stream.codec_context.thread_count = 1
-                if self.format in (
-                    "flac",
-                    "wv",
-                ):  # Unchecked, a damaged frame decodes as loud noise.
+                # Unchecked, a damaged frame decodes as loud noise.
+                if self.format in ("flac", "wv"):
                     stream.codec_context.options = {"err_detect": "crccheck+explode"}
                 return stream
         cause = "audio in an unknown encoding" if streams else "no audio track"

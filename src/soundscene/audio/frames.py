@@ -11,7 +11,7 @@ from av.audio.plane import AudioPlane
 
 from soundscene.audio.channels import to_mono
 from soundscene.audio.decoder import BLOCK_SAMPLES
-from soundscene.audio.samples import check_values, checked_rate, to_float
+from soundscene.audio.samples import check_channels, check_values, checked_rate, to_float
 
 Piece = tuple[np.ndarray, int]
 """float32 (channels, frames) and its sample rate."""
@@ -28,7 +28,14 @@ def silence(frames: int, sample_rate: int) -> Iterator[av.AudioFrame]:
         yield frame
 
 
-def is_surround(layout: av.AudioLayout) -> bool:
+def sample_layout(audio: av.AudioFrame | av.AudioStream, name: str) -> tuple[int, int, bool]:
+    """The sample rate and the number of channels, within the limits, and whether it is surround."""
+    rate, layout = checked_rate(audio.sample_rate, name), audio.layout
+    check_channels(layout.nb_channels, name)
+    return rate, layout.nb_channels, _is_surround(layout)
+
+
+def _is_surround(layout: av.AudioLayout) -> bool:
     """Whether more than two channels begin with left and right.
 
     Encoders name speakers from the count alone, so not with the 4, 9, 16, ... of ambisonics.

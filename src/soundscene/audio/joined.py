@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from soundscene.audio.decoder import Decoder
+from soundscene.audio.decoder import Decoder, with_positions
 from soundscene.audio.file_view import FileView
 from soundscene.audio.frames import conform
 from soundscene.errors import AudioError
@@ -59,10 +59,6 @@ class JoinedDecoder:
 
     def _blocks(self, decoder: Decoder, start: int) -> Iterator[tuple[int, np.ndarray]]:
         if (decoder.sample_rate, decoder.channels) == (self.sample_rate, self.channels):
-            yield from decoder.read(start)
-            return
-        position = 0
+            return decoder.read(start)
         pieces = ((block, decoder.sample_rate) for _, block in decoder.read(0) if block.size)
-        for block in conform(pieces, self.sample_rate, self.channels, self._parts[0].name):
-            yield position, block
-            position += block.shape[1]
+        return with_positions(conform(pieces, self.sample_rate, self.channels, self._parts[0].name))

@@ -48,10 +48,10 @@ class Recording:
     `surround` says that there are more than two channels, and that the first are left and right.
     """
 
-    def __init__(self, decoder: Decoder, file: FileView | None = None) -> None:
+    def __init__(self, decoder: Decoder, name: str, file: FileView | None = None) -> None:
         self._decoder, self._file = decoder, file
         self._rows: list[int] | None = None
-        self.name = ARRAY_NAME if file is None else file.name
+        self.name = name
         self.sample_rate, self.channels = decoder.sample_rate, decoder.channels
         self.surround, self.seekable_seconds = decoder.surround, decoder.seekable_seconds
         self.frames = 0
@@ -136,12 +136,12 @@ def open_audio(source: Source, *, sample_rate: int | None = None) -> Iterator[Re
             recording.keep(source.rows)
             yield recording
     elif isinstance(source, np.ndarray) or not is_file(source):
-        yield Recording(_ArrayDecoder(source, sample_rate))
+        yield Recording(_ArrayDecoder(source, sample_rate), ARRAY_NAME)
     else:
         with open_file(source) as file, ExitStack() as stack:
             with reading(file.name):
                 decoder = stack.enter_context(_decoder(file))
-            yield Recording(decoder, file)
+            yield Recording(decoder, file.name, file)
 
 
 def probe(path: PathLike) -> AudioInfo:

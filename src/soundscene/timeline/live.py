@@ -1,26 +1,20 @@
 """Name the scene as it happens."""
 
 import logging
-import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import BinaryIO
 
-from soundscene.audio.channels import Channel, channel_rows, check_rows
-from soundscene.errors import UsageError
+from soundscene.audio import Channel
+from soundscene.audio.live import LiveInput, open_live
 from soundscene.model import ModelLike, load
-from soundscene.timeline.inputs import Live, encoded_pipe, microphone, raw_pipe
 from soundscene.timeline.listener import Listener, Moment, live_window
 from soundscene.timeline.smoothing import checked_settings
 
 log = logging.getLogger(__name__)
 
-Input = int | str | BinaryIO | None
-
 
 def listen(
     model: ModelLike,
-    input: Input = None,
+    input: LiveInput = None,
     *,
     sample_rate: int | None = None,
     channels: int | None = None,
@@ -37,31 +31,12 @@ def listen(
     """
     model = load(model, threads=threads)
     checked_settings(model, hop, scene_seconds)
-    rows = channel_rows(channel)
-    with _opened(input, sample_rate, channels, rows) as (name, rate, blocks, surround):
+    with open_live(input, sample_rate=sample_rate, channels=channels, channel=channel) as audio:
+        name, rate = audio.name, audio.sample_rate
         listener = Listener(
-            model, rate, hop=hop, scene_seconds=scene_seconds, name=name, surround=surround
+            model, rate, hop=hop, scene_seconds=scene_seconds, name=name, surround=audio.surround
         )
         log.info("%s: listening. The first answer takes %g s.", name, live_window(model, hop)[0])
-        for block in blocks:
-            if rows:
-                check_rows(rows, len(block), name)
-            yield from listener.push(block[rows] if rows else block)
+        for block in audio.blocks():
+            yield from listener.push(block)
         yield from listener.finish()
-
-
-def _opened(
-    input: Input, rate: int | None, channels: int | None, rows: list[int]
-) -> AbstractContextManager[Live]:
-    if input == "-":
-        if sys.stdin.isatty():
-            raise UsageError("--input - reads a pipe. Try: sox -d -t wav - | soundscene listen ...")
-        input = sys.stdin.buffer
-    if input is None or isinstance(input, int | str):
-        device = int(input) if isinstance(input, str) and input.isdecimal() else input
-        return microphone(device, rate, channels or max(rows, default=-1) + 1)
-    if rate:
-        return nullcontext(raw_pipe(input, rate, channels or 1))
-    if channels:
-        raise UsageError("Raw samples need --rate as well as --channels.")
-    return encoded_pipe(input)
