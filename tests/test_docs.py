@@ -76,8 +76,12 @@ def runnable(page):
 def test_examples(page, desk, model_folder):
     if page.name != "README.md":  # which makes its own
         shutil.copytree(model_folder, desk / "model")
+    run_examples(runnable(page), desk)
+
+
+def run_examples(examples, desk):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for language, title, code in runnable(page):
+    for language, title, code in examples:
         if title:
             (desk / title).write_text(code)
             code = f"soundscene systems {title}" if language == "toml" else ""

@@ -18,7 +18,7 @@ from soundscene.cli import app
 RELEASE = Path(__file__).with_name("release")
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 PAGES = list(filter(runnable, sorted(RELEASE.glob("manual/*.md"))))  # its code blocks alone
-# The changelog's step back to the old default, which `--init` must not take; then the shortest runs.
+# The changelog's step back to the old default (not with `--init`), and then the shortest runs.
 UPGRADES = {
     r"soundscene train (?!.*--(system|init))": r"\g<0>--system compact ",
     r"soundscene (train|compare) ": r"\g<0>--epochs 1 --train-on train --threads 1 ",

@@ -11,7 +11,7 @@ from flask import Request, Response
 from werkzeug.exceptions import RequestedRangeNotSatisfiable
 
 from soundscene.audio import open_audio, to_mono
-from soundscene.audio.channels import heard_channels
+from soundscene.audio.channels import main_channels
 from soundscene.errors import UsageError
 from soundscene.project import Project
 from soundscene.reports.media import listening_gain, png
@@ -29,7 +29,7 @@ def picture_response(project: Project, digest: str, request: Request) -> Respons
         rate = recording.sample_rate
         painter = Painter(rate, COLUMN_SECONDS)
         for block in recording.blocks(round(start * rate), round(end * rate)):
-            painter.add(heard_channels(block, surround=recording.surround))
+            painter.add(main_channels(block, surround=recording.surround))
     return Response(png(painter.picture()), mimetype="image/png")
 
 
@@ -79,7 +79,7 @@ def _samples(path: str, start: float, end: float, rate: int, gain: float) -> Ite
         stream = soxr.ResampleStream(own, rate, 1) if own != rate else None
         offset = None
         for block in recording.blocks(round(start * own), round(end * own)):
-            mono = to_mono(heard_channels(block, surround=recording.surround))[0]
+            mono = to_mono(main_channels(block, surround=recording.surround))[0]
             offset = mono.mean() if offset is None else offset  # Turned up, it would clip.
             mono = np.float32(gain) * (mono - offset)
             mono = stream.resample_chunk(mono) if stream else mono

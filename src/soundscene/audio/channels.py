@@ -48,7 +48,7 @@ def check_rows(rows: Sequence[int], channels: int, name: str) -> None:
         )
 
 
-def heard_channels(samples: np.ndarray, *, surround: bool = False) -> np.ndarray:
+def main_channels(samples: np.ndarray, *, surround: bool = False) -> np.ndarray:
     """At most two channels: of `surround` sound the first two that are not silent.
 
     Other channels need not be a pair (W and Y of ambisonics add up to a microphone that faces
@@ -76,7 +76,7 @@ def mono_weights(samples: np.ndarray) -> tuple[float, float]:
 
 def to_mono(samples: np.ndarray) -> np.ndarray:
     """(channels, frames) as (1, frames): (L+R)/2, unless a channel is dead or inverted."""
-    samples = heard_channels(np.atleast_2d(samples))
+    samples = main_channels(np.atleast_2d(samples))
     if len(samples) == 1:
         return samples
     return mix(samples[0], samples[1], mono_weights(samples))[None]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from soundscene.audio.channels import SILENT_POWER, channel_powers, heard_channels, is_faint_sound
+from soundscene.audio.channels import SILENT_POWER, channel_powers, is_faint_sound, main_channels
 from soundscene.audio.decoder import duration
 from soundscene.audio.recording import Recording, Source, open_audio
 from soundscene.audio.samples import ARRAY_NAME, checked_rate
@@ -139,7 +139,7 @@ class WindowCutter:
     def _window(self, end: int) -> Window:
         start, shift = max(end - self._length, 0), self._held - self._pushed
         self._covered = end
-        samples = heard_channels(
+        samples = main_channels(
             self._buffer[:, start + shift : end + shift], surround=self._surround
         )
         times = (self._origin + start) / self._rate, (self._origin + end) / self._rate

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.datasets.cells import parse_probability
-from soundscene.datasets.clip_table import COLUMNS, file_names, read_labelled_files
+from soundscene.datasets.clip_table import COLUMNS, read_labelled_files
+from soundscene.datasets.file_column import file_names
 from soundscene.datasets.table import Table, heading_key, numbered_lines, read_text, unprotect_cell
 from soundscene.errors import DatasetError
 from soundscene.files import PathLike

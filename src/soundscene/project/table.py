@@ -9,7 +9,8 @@ from pathlib import Path
 
 from soundscene.datasets import protect_cell, read_table
 from soundscene.datasets.cells import parse_yes
-from soundscene.datasets.clip_table import COLUMNS, file_names
+from soundscene.datasets.clip_table import COLUMNS
+from soundscene.datasets.file_column import file_names
 from soundscene.datasets.labels import respellings
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
 from soundscene.datasets.spot_check import parse_verdict

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from soundscene.audio import Channel, file_digest, open_audio, pick_channels
-from soundscene.audio.channels import heard_channels
+from soundscene.audio.channels import main_channels
 from soundscene.model import Model
 from soundscene.reports.links import SoundLink
 from soundscene.reports.media import mp3_url, png_url
@@ -134,7 +134,7 @@ def _weighted_levels(timeline: Timeline) -> dict[str, Any]:
 def _sound(timeline: Timeline, channel: Channel) -> str:
     loudest_db = max(segment.level_db or 0.0 for segment in timeline)
     with open_audio(pick_channels(str(timeline.file), channel)) as recording:
-        blocks = (heard_channels(b, surround=recording.surround) for b in recording.blocks())
+        blocks = (main_channels(b, surround=recording.surround) for b in recording.blocks())
         return mp3_url(blocks, recording.sample_rate, loudest_db)
 
 

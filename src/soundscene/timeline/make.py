@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.audio import Channel, Scan, Source, Stretch, open_audio, path_of, pick_channels
-from soundscene.audio.channels import heard_channels
+from soundscene.audio.channels import main_channels
 from soundscene.model import Model, WindowScores
 from soundscene.parallel import Workers
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
@@ -99,5 +99,5 @@ def paint(audio: Source, channel: Channel = None) -> Picture:
     with open_audio(pick_channels(audio, channel)) as recording:
         painter = Painter(recording.sample_rate)
         for block in recording.blocks():
-            painter.add(heard_channels(block, surround=recording.surround))
+            painter.add(main_channels(block, surround=recording.surround))
         return painter.picture()
