@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
-from soundscene.datasets.clip_table import COLUMNS, file_names
+from soundscene.datasets.clip_table import COLUMNS
+from soundscene.datasets.file_column import file_names, read_file_list
 from soundscene.datasets.manifest import Clip, Manifest
 from soundscene.datasets.named_files import NamedFiles
-from soundscene.datasets.setup_lists import starts_with_audio_name
-from soundscene.datasets.table import read_table
 from soundscene.errors import DatasetError
 from soundscene.files import PathLike
 
@@ -19,10 +19,7 @@ def in_subset(clips: Sequence[Clip], manifest: Manifest, subset: PathLike) -> li
 
     Labels stay the dataset's, and a held-out clip stays held out even if it is named.
     """
-    columns = {"file": COLUMNS["file"]}
-    table = read_table(
-        subset, columns, required=["file"], headerless=starts_with_audio_name, then=["label"]
-    )
+    table = read_file_list(Path(subset), {"file": COLUMNS["file"]})
     if not (names := file_names(table)):
         raise DatasetError(f"{subset} has a header but no rows.")
     files = NamedFiles(manifest.clips)
