@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 import soundscene
 from soundscene.audio import Scan, map_recordings, open_audio, recording, stretches
+from soundscene.errors import UsageError
 from soundscene.parallel import ONE_CORE, Workers, stop_processes
 
 RATE = 11_025
@@ -64,6 +65,12 @@ def test_damaged_files_too(tmp_path, ending, share, fault):
     in_spans = scanned(path, Workers(2), 5)
     assert in_spans == scanned(path, ONE_CORE, 5)
     assert in_spans[2] or (ending, fault) == ("wav", "hole")
+
+
+@pytest.mark.parametrize("hop", [0, float("nan")])
+def test_a_bad_hop_is_refused_for_a_long_file_too(tmp_path, hop):
+    with pytest.raises(UsageError, match="hop must be"):
+        scanned(written(tmp_path / "long.wav", 125), Workers(2), hop)
 
 
 def test_a_lossy_file_is_read_in_one_pass(tmp_path, starts):
