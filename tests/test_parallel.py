@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from soundscene.parallel import Workers, stop_processes
 
@@ -116,7 +117,8 @@ def test_the_work_of_a_worker_that_dies_is_done_again(caplog):
 
 
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)]
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)],
 )
 def test_no_worker_outlives_ctrl_c_or_a_kill(tmp_path, send, number):
     more = (
@@ -128,6 +130,78 @@ def test_no_worker_outlives_ctrl_c_or_a_kill(tmp_path, send, number):
     send(script.pid, number)
     _, errors = script.communicate(timeout=30)  # Workers would keep the pipes open.
     assert errors.count("Traceback") == (number == signal.SIGINT)
+    assert "leaked" not in errors
+
+
+def test_workers_start_deaf_to_ctrl_c(tmp_path):
+    more = """
+import signal
+workers.expect(60)
+print(set(workers.map(lambda _: signal.SIGINT in signal.pthread_sigmask(0, []), range(20))))
+"""
+    assert start(tmp_path, 0, more).communicate(timeout=60) == ("started\n{True}\n", "")
+
+
+def test_a_script_ends_without_waiting_for_results_that_it_left(tmp_path):
+    more = "workers.expect(60)\nleft = workers.map(time.sleep, [0] + [600] * 9)\nnext(left)"
+    script = start(tmp_path, 0, more)
+    try:
+        assert script.communicate(timeout=60) == ("started\n", "")
+    finally:
+        script.kill()
+
+
+def test_workers_that_leave_while_idle_are_replaced_in_silence(tmp_path):
+    more = """
+from soundscene.parallel import processes
+processes.IDLE_SECONDS = 0.01
+pool = processes.running_pool(2, start=True)
+for _ in range(6):
+    time.sleep(0.03)
+    pool.submit(processes.parcel(abs), processes.parcel([1])).result()
+"""
+    assert start(tmp_path, 0, more).communicate(timeout=120) == ("started\n", "")
+
+
+def test_a_forked_child_leaves_its_parents_workers_alone(tmp_path):
+    more = """
+import warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+workers.expect(60)
+list(workers.map(work, range(9)))
+if child := os.fork():
+    os.waitpid(child, 0)
+print(os.getpid() in set(workers.map(work, range(9))))
+"""
+    assert start(tmp_path, 0, more).communicate(timeout=60) == ("started\nTrue\nFalse\n", "")
+
+
+def test_work_goes_on_in_a_folder_that_was_deleted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workers = started()
+    list(workers.map(str, range(9)))
+    tmp_path.rmdir()
+    assert list(workers.map(abs, [-1, -2])) == [1, 2]
+
+
+@pytest.mark.parametrize("good", [1, 5])
+@pytest.mark.parametrize("way", ["map", "share"])
+def test_items_before_the_inputs_error_get_their_results(way, good):
+    items, results = (1 // (good - number) for number in count()), []
+    with pytest.raises(ZeroDivisionError):
+        results.extend(getattr(Workers(2), way)(lambda *given: given[-1], items))
+    assert results == [0] * (good - 1) + [1]
+
+
+def test_maps_side_by_side_give_blas_its_threads_back():
+    def threads():
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+    with threadpool_limits(2, user_api="blas"):
+        before = threads()
+        pairs = zip(*(Workers(2).map(abs, range(9)) for _ in "12"), strict=True)
+        assert len(list(pairs)) == 9
+        assert threads() == before
 
 
 def test_a_daemon_which_may_have_no_children_uses_threads():

@@ -10,10 +10,11 @@ import pickle
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from queue import SimpleQueue
 from typing import Any
 
@@ -24,6 +25,10 @@ LARGEST_PARCEL_BYTES = 2**20
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Without this, a new Python would import any `random.py` that lies among the recordings.
 SAFE_PATH = {"PYTHONSAFEPATH": "1"}
+# After a kill, a tracker removes the pool's semaphores, and would call them leaked.
+QUIET_TRACKER = {"PYTHONWARNINGS": "ignore:resource_tracker"}
+# loky replaces workers that were idle or grew, and ours have no children for it to look for.
+NO_NEWS = "A worker stopped while|A worker was restarted|Failed to kill subprocesses"
 
 _lock = threading.Lock()
 _pool: "Pool | None" = None
@@ -33,11 +38,13 @@ _records: SimpleQueue[logging.LogRecord] = SimpleQueue()  # in a worker: what it
 
 class Pool:
     def __init__(self, size: int) -> None:
+        from multiprocessing import resource_tracker
+
         from loky import ProcessPoolExecutor
 
         self._setting, self._used = _setting(size), time.monotonic()
-        with ExitStack() as stack:
-            stack.enter_context(_safe_path())
+        warnings.filterwarnings("ignore", NO_NEWS, module="loky")
+        with _environment(SAFE_PATH | QUIET_TRACKER):
             self._executor = ProcessPoolExecutor(
                 size,
                 timeout=IDLE_SECONDS,
@@ -45,12 +52,16 @@ class Pool:
                 initargs=(os.getpid(),),
                 env=ONE_THREAD | SAFE_PATH,
             )
-            stack.enter_context(_deaf_to_ctrl_c())
+            if os.name == "posix":
+                resource_tracker.ensure_running()  # Starting it unblocks Ctrl-C, so it comes first.
+        with _deaf_to_ctrl_c():
             self._executor.submit(int)
+        _watch_this_process()
 
     def submit(self, function: bytes, chunk: bytes) -> Future[Done]:
         self._used = time.monotonic()
-        return self._executor.submit(_work, function, chunk)
+        with _deaf_to_ctrl_c():  # Workers that have left are started again.
+            return self._executor.submit(_work, function, chunk)
 
     def fits(self, size: int) -> bool:
         return time.monotonic() - self._used < IDLE_SECONDS and self._setting == _setting(size)
@@ -61,15 +72,14 @@ class Pool:
 
 
 def running_pool(size: int, *, start: bool = False) -> Pool | None:
-    """None also where no process can be started, as in a daemon or without semaphores."""
+    """None also where none can start: in a daemon or a deleted folder, or without semaphores."""
     global _pool
-    with _lock:
+    with _lock, suppress(OSError, AssertionError, RuntimeError):
         if _allowed and _pool and _pool.fits(size):
             return _pool
         if _allowed and start:
-            with suppress(OSError, AssertionError, RuntimeError):
-                _pool = Pool(size)
-                return _pool
+            _pool = Pool(size)
+            return _pool
     return None
 
 
@@ -98,18 +108,36 @@ def parcel(thing: object) -> bytes | None:
 
 def _setting(size: int) -> object:
     """What workers inherit. Those of another working folder would read other files."""
-    return size, os.getpid(), os.getcwd(), dict(os.environ)
+    return size, os.getcwd(), dict(os.environ)
+
+
+@cache
+def _watch_this_process() -> None:
+    # Not `atexit`, which runs only after loky has waited for results that nobody will take.
+    threading._register_atexit(stop_processes)  # type: ignore[attr-defined]
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_disown)
+
+
+def _disown() -> None:
+    """A forked child must not use its parent's workers, stop them or wait for them."""
+    from multiprocessing import process
+
+    global _lock, _pool
+    _lock, _pool = threading.Lock(), None
+    process._children.clear()  # type: ignore[attr-defined]
 
 
 @contextmanager
-def _safe_path() -> Iterator[None]:
-    added = SAFE_PATH.keys() - os.environ.keys()
-    os.environ.update({name: SAFE_PATH[name] for name in added})
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
     try:
         yield
     finally:
-        for name in added:
+        for name in values:
             del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 from soundscene.errors import UsageError
-from soundscene.parallel.chunks import Done, run_chunk, take_chunk
+from soundscene.parallel.blas import one_blas_thread
+from soundscene.parallel.chunks import Done, Supply, run_chunk, take_chunk
 from soundscene.parallel.cluster import cluster
 from soundscene.parallel.processes import Pool, parcel, running_pool
 
@@ -81,13 +80,14 @@ class Workers:
         self, function: Callable[["Workers", Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         """`map`, where each item gets one core to work with, and a lone item gets them all."""
-        rest = iter(items)
+        rest = Supply(items)
         first = list(islice(rest, 2))
         if len(first) < 2 and not self.scheduler:
             yield from (function(self, item) for item in first)
         else:
             again = items if isinstance(items, Sequence) else chain(first, rest)
             yield from self.map(partial(function, ONE_CORE), again)
+        rest.raise_error()
 
     def expect(self, seconds: float) -> None:
         """Work of about so long on one core is coming: start the processes now, if they pay."""
@@ -110,20 +110,18 @@ class _Map(Generic[Item, Result]):
     def __init__(
         self, workers: Workers, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> None:
-        self._workers, self._function, self._items = workers, function, iter(items)
+        self._workers, self._function, self._items = workers, function, Supply(items)
         self._total = len(items) if isinstance(items, Sized) else None
         self._threads, self._width = ThreadPoolExecutor(workers.cores), workers.cores
         self._pending: deque[_Task] = deque()
         self._taken, self._seconds = 0, 0.0
         self._latest: deque[float] = deque(maxlen=8)  # seconds for an item
-        self._pool, self._stays_here = (
-            None if workers.scheduler else running_pool(self._width),
-            False,
-        )
+        self._pool = None if workers.scheduler else running_pool(self._width)
+        self._stays_here = False
 
     def results(self) -> Iterator[Result]:
         with ExitStack() as stack:
-            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
+            stack.enter_context(one_blas_thread())
             if address := self._workers.scheduler:
                 self._cluster, self._width = stack.enter_context(cluster(address))
             stack.callback(self._abandon)
@@ -134,6 +132,7 @@ class _Map(Generic[Item, Result]):
                     yield from self._next_results()
             while self._pending:
                 yield from self._next_results()
+        self._items.raise_error()
 
     def _chunk_size(self) -> int:
         if not (self._latest and (self._pool or self._workers.scheduler)):
@@ -149,7 +148,7 @@ class _Map(Generic[Item, Result]):
         if not self._stays_here and (self._pool or _pays(self._seconds_left(), self._width)):
             if (items := parcel(chunk)) and self._parcel:
                 self._pool = self._pool or running_pool(self._width, start=True)
-                with suppress(RuntimeError):  # The pool is broken, or was stopped.
+                with suppress(RuntimeError, OSError):  # It is broken, stopped or cannot restart.
                     if pool := self._pool:
                         return [_Task(chunk, pool.submit(self._parcel, items), pool)]
             self._pool, self._stays_here = None, True
@@ -197,6 +196,3 @@ class _Map(Generic[Item, Result]):
 
 def _pays(seconds: float, cores: int) -> bool:
     return seconds / GAIN_OF_THREADS - seconds / cores > START_SECONDS
-
-
-_blas = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
