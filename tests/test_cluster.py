@@ -7,7 +7,9 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import soundfile
 
 import soundscene
 
@@ -56,7 +58,7 @@ def test_predictions_keep_their_order_when_a_worker_is_killed(cluster, model_fol
 def test_features_and_timelines(cluster, model_folder, scenes, tmp_path, cli):
     address, options = cluster.scheduler_address, {"epochs": 1, "threads": 1}
     remote = soundscene.train(scenes, tmp_path / "remote", scheduler=address, **options)
-    assert tasks_run(cluster) == 36
+    assert (for_features := tasks_run(cluster))  # How many clips a task holds depends on timing.
     shutil.rmtree(tmp_path / "cache")
     local = soundscene.train(scenes, tmp_path / "local", **options)
     assert remote.files[0]["weights"] == local.files[0]["weights"]
@@ -64,4 +66,13 @@ def test_features_and_timelines(cluster, model_folder, scenes, tmp_path, cli):
     arguments = ["timeline", model_folder, "audio", "--format", "jsonl", "--threads", 1]
     spread = cli(*arguments, "--scheduler", address, cwd=scenes).stdout
     assert spread == cli(*arguments, cwd=scenes).stdout
-    assert tasks_run(cluster) >= 36 + 48
+    assert tasks_run(cluster) > for_features
+
+
+def test_one_long_file_is_spread_in_spans(cluster, model_folder, tmp_path, cli):
+    noise = np.random.default_rng(0).uniform(-0.3, 0.3, 130 * 22_050)
+    soundfile.write(tmp_path / "long.flac", noise, 22_050)
+    arguments = ["timeline", model_folder, "long.flac", "--format", "jsonl", "--threads", 1]
+    spread = cli(*arguments, "--scheduler", cluster.scheduler_address, cwd=tmp_path).stdout
+    assert spread == cli(*arguments, cwd=tmp_path).stdout
+    assert tasks_run(cluster) > 1
