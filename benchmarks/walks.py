@@ -17,7 +17,7 @@ import numpy as np
 import soundscene
 from soundscene.audio import open_audio, to_mono
 from soundscene.datasets import held_out_clips
-from soundscene.timeline import Listener
+from soundscene.live import Listener
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 30, 90
 TICK_SECONDS = 0.1

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from soundscene.datasets import check, fetch, load_dataset
     from soundscene.deploy import export, info
     from soundscene.evaluation import Evaluation, evaluate, score
+    from soundscene.live import Listener, Moment, listen
     from soundscene.model import Embeddings, Model, Prediction, load
     from soundscene.project import Project, Question, open_project
     from soundscene.reports.evaluation_page import write_report
     from soundscene.reports.outcomes import write_outcomes
     from soundscene.systems import list_systems, load_system
     from soundscene.tabular import to_frame
-    from soundscene.timeline import Listener, Moment, Segment, Survey, Timeline, listen
+    from soundscene.timeline import Segment, Survey, Timeline
     from soundscene.training import train
     from soundscene.workflows.adapting import adapt
     from soundscene.workflows.comparing import compare
@@ -59,10 +60,10 @@ _HOMES = {
     "predict": "workflows.predicting",
     "Timeline": "timeline",
     "Segment": "timeline",
-    "Listener": "timeline",
-    "Moment": "timeline",
+    "Listener": "live",
+    "Moment": "live",
     "Survey": "timeline",
-    "listen": "timeline",
+    "listen": "live",
     "timelines": "workflows.timelines",
     "write_timelines": "workflows.timeline_output",
     "write_report": "reports.evaluation_page",

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from soundscene.audio import cut_windows, open_audio
 from soundscene.model import WindowScores
-from soundscene.model.prediction import Outputs
 from soundscene.model.tags import strongest
+from soundscene.scores import Outputs
 from soundscene.timeline.envelope import Envelope
 from soundscene.timeline.picture import MOST_COLUMNS, Painter
 from soundscene.timeline.slices import Passage

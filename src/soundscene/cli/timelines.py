@@ -139,9 +139,9 @@ def listen(
 
     Example: soundscene listen model/
     """
+    from soundscene import live
     from soundscene.files import growing_file
     from soundscene.reports.listening import show_live, write_json_lines
-    from soundscene.timeline import live
 
     moments = live.listen(
         model,

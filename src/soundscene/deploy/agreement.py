@@ -12,8 +12,8 @@ from soundscene.deploy.streaming import STATUSES, block_frames
 from soundscene.deploy.windows import generated_windows, intake
 from soundscene.evaluation import Outcome
 from soundscene.graphs.runtime import Runner
+from soundscene.live import Listener
 from soundscene.model import Model
-from soundscene.timeline import Listener
 
 FEWEST_BLOCKS = 8
 

@@ -9,9 +9,9 @@ from soundscene.deploy.front_end import Sound
 from soundscene.deploy.scoring import ModelGraph
 from soundscene.deploy.windows import intake
 from soundscene.graphs.folding import fold_constants
+from soundscene.live import decisions
+from soundscene.live.listener import live_window
 from soundscene.model import Model
-from soundscene.timeline import decisions
-from soundscene.timeline.listener import live_window
 from soundscene.timeline.smoothing import checked_settings
 
 STATUSES = (*decisions.STATUSES, "starting")

@@ -5,8 +5,8 @@ from onnx import TensorProto
 from soundscene.deploy.front_end import Sound
 from soundscene.deploy.scoring import ModelGraph
 from soundscene.deploy.windows import intake
+from soundscene.live.decisions import STATUSES, novelty_limit, status_number
 from soundscene.model import Model
-from soundscene.timeline.decisions import STATUSES, novelty_limit, status_number
 
 
 def waveform_graph(model: Model) -> bytes:

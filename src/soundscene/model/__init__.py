@@ -4,7 +4,8 @@ from soundscene.model.embeddings import Embeddings
 from soundscene.model.folder import check_destination
 from soundscene.model.joining import join
 from soundscene.model.model import Model, ModelLike, load
-from soundscene.model.prediction import Outputs, Prediction, Status, WindowScores
+from soundscene.model.prediction import Prediction
+from soundscene.scores import Outputs, Status, WindowScores
 
 __all__ = [
     "Embeddings",

@@ -33,11 +33,12 @@ from soundscene.model.embeddings import Embeddings
 from soundscene.model.familiarity import Familiarity
 from soundscene.model.folder import FolderFiles, MemberFiles, damaged, read_spec, write_folder
 from soundscene.model.fusion import fuse
-from soundscene.model.prediction import Outputs, Prediction, Status, WindowScores, summarise
+from soundscene.model.prediction import Prediction, summarise
 from soundscene.model.provenance import Provenance
 from soundscene.model.spec import ModelSpec
-from soundscene.model.tags import NAMES_KEY, NameTags, strongest
+from soundscene.model.tags import NAMES_KEY, strongest
 from soundscene.parallel import Workers
+from soundscene.scores import NameTags, Outputs, Status, WindowScores
 
 if TYPE_CHECKING:
     from soundscene.timeline import Timeline
@@ -132,7 +133,7 @@ class Model:
         self, audio: Source, *, sample_rate: int | None = None, **options: Any
     ) -> "Timeline":
         """The segments of a long recording; `soundscene.timeline.make_timeline` has the options."""
-        from soundscene.timeline import make_timeline
+        from soundscene.timeline import make_timeline  # `predict` starts sooner without it.
 
         return make_timeline(self, audio, sample_rate=sample_rate, **options)
 

@@ -1,37 +1,12 @@
-"""What a model says of one window, and of a whole recording."""
+"""What a model says of a whole recording."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from soundscene.model.fusion import Floats
-from soundscene.model.tags import NameTags
+from soundscene.scores import NameTags, Status, WindowScores
 from soundscene.tabular import Cells, Tabular, html_table, prefixed
-
-Status = Literal["ok", "unfamiliar", "silent", "failed"]
-
-
-class Outputs(NamedTuple):
-    """What the members give for one window, before fusion and calibration."""
-
-    logits: Floats  # (members, classes)
-    novelty: Floats  # (members,) see `Familiarity.novelty`
-    embedding: NDArray[np.float32]  # the members', end to end
-    tags: NDArray[np.float32] | None = None  # each one's probability, if a member holds the encoder
-
-
-@dataclass(frozen=True)
-class WindowScores:
-    start: float
-    end: float
-    level_db: float
-    status: Status
-    scores: Floats  # (classes,) calibrated probabilities
-    outputs: Outputs
-    note: str | None = None  # why it may be unfamiliar
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,12 @@
 """What is heard, in AudioSet's words. Any model that holds the pretrained encoder can tell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 NAMES_KEY = "tag_names"  # in a graph's metadata, one to a line
 # These are heard nearly everywhere, so they never show that a sound is out of place.
 BROAD_TAGS = ("Speech", "Music", "Vehicle", "Animal")
-
-NameTags = Callable[[np.ndarray], dict[str, float]]
-"""From every tag's probability to the strongest few, by name."""
 
 
 def strongest(names: Sequence[str], count: int, probabilities: np.ndarray) -> dict[str, float]:

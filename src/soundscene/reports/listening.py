@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from soundscene.live import Moment
 from soundscene.reports.text import percent, printable
 from soundscene.reports.timelines import elapsed
-from soundscene.timeline import Moment
 
 SCORES_SHOWN = 5
 CHANGES_SHOWN = 6

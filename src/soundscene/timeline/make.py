@@ -10,8 +10,8 @@ import numpy as np
 
 from soundscene.audio import Channel, Scan, Source, Stretch, open_audio, path_of, pick_channels
 from soundscene.audio.channels import main_channels
-from soundscene.model import Model, WindowScores
 from soundscene.parallel import Workers
+from soundscene.scores import Scorer, WindowScores
 from soundscene.timeline.clock import given_start, parse_zone, recorded_start
 from soundscene.timeline.envelope import Envelope
 from soundscene.timeline.picture import Painter, Picture, columns_of
@@ -33,14 +33,14 @@ class Analysis(NamedTuple):
     columns: np.ndarray | None
 
 
-def analyse(model: Model, detail: bool, workers: Workers, stretch: Stretch) -> Analysis:
+def analyse(model: Scorer, detail: bool, workers: Workers, stretch: Stretch) -> Analysis:
     passage = Passage.of(stretch)
     columns = columns_of(passage) if detail else None
     return Analysis(model.score_stretch(workers, stretch), Envelope.of(passage), columns)
 
 
 def make_timeline(
-    model: Model,
+    model: Scorer,
     audio: Source,
     *,
     sample_rate: int | None = None,

@@ -8,7 +8,7 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from soundscene.audio.identity import name_of
-from soundscene.model import Status
+from soundscene.scores import Status
 from soundscene.tabular import Cells, Tabular, prefixed
 from soundscene.timeline.clock import Start, later
 from soundscene.timeline.picture import Picture

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from soundscene.errors import UsageError
-from soundscene.model import Model
+from soundscene.scores import Scorer
 
 SCENE_SECONDS = 60.0
 HOP_SHARE, SHORTEST_HOP_SECONDS = 0.5, 0.05
@@ -14,7 +14,7 @@ OUTLIER_SHARE = 0.05
 
 
 def checked_settings(
-    model: Model, hop: float | None, scene_seconds: float | None
+    model: Scorer, hop: float | None, scene_seconds: float | None
 ) -> tuple[float, float]:
     """The two settings, or their defaults."""
     scene_seconds = SCENE_SECONDS if scene_seconds is None else scene_seconds

@@ -7,8 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from soundscene.audio.channels import SILENT_POWER
-from soundscene.model import Status, WindowScores
-from soundscene.model.tags import NameTags
+from soundscene.scores import NameTags, Status, WindowScores
 from soundscene.timeline.envelope import Envelope, slice_seconds
 from soundscene.timeline.levels import equivalent_db, frames_between
 from soundscene.timeline.picture import Picture

@@ -3,7 +3,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from soundscene.timeline.decisions import Decider, DecisionRule
+from soundscene.live.decisions import Decider, DecisionRule
 
 
 def leaning(towards, score=0.9, classes=10, runner_up=None):

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import soundscene
 from soundscene import AudioError, SoundsceneError, UsageError
 from soundscene.audio import resample
-from soundscene.timeline import Listener, listen
+from soundscene.live import Listener, listen
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise_walk
 
 ROUTE = [("forest", 10), ("street", 10), ("rain", 10)]

@@ -69,7 +69,7 @@ class Listener:
         surround: bool = False,
     ) -> None:
         # Imported late: it loads the onnx package, which `predict` and `timeline` do without.
-        from soundscene.timeline.decisions import Decider, DecisionRule
+        from soundscene.live.decisions import Decider, DecisionRule
 
         self._model, self._name = load(model), name
         self._sample_rate = checked_rate(sample_rate, name)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from soundscene.audio import Channel
 from soundscene.audio.live import LiveInput, open_live
+from soundscene.live.listener import Listener, Moment, live_window
 from soundscene.model import ModelLike, load
-from soundscene.timeline.listener import Listener, Moment, live_window
 from soundscene.timeline.smoothing import checked_settings
 
 log = logging.getLogger(__name__)
