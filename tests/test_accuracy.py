@@ -16,7 +16,7 @@ from soundscene.datasets import Manifest
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_encoder")]
 
-PAGE = (Path(__file__).parents[1] / "docs" / "pretrained.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs" / "accuracy.md").read_text()
 MOST_OVERCONFIDENCE = {"scenes": 0.05, "microphones": 0.10, "scenes to everyday": 0.15}
 
 
