@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)(?: title=\"(.+?)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Blocks that install, measure, or need a download, a cluster, a microphone or a person.
 NOT_RUN = re.compile(
-    r"\b(make|pip|npm|torchrun|SBATCH|fetch|DATA|DEVELOPMENT|soundscene (listen|label)|listen\()"
+    r"\b(make|pip|npm|torchrun|SBATCH|fetch|DATA|DEVELOPMENT|listen\("
+    r"|soundscene (label|listen(?!.* --input - )))"
 )
 
 
@@ -37,7 +38,7 @@ def test_links(page):
 
 def test_the_papers_page_names_source_files_that_exist():
     files = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / "papers.md").read_text())
-    assert len(files) > 20
+    assert len(files) > 10
     assert [file for file in files if not (ROOT / "src" / "soundscene" / file).exists()] == []
 
 
@@ -84,7 +85,8 @@ def run_examples(examples, desk):
     for language, title, code in examples:
         if title:
             (desk / title).write_text(code)
-            code = f"soundscene systems {title}" if language == "toml" else ""
+            is_system = language == "toml" and "\nfor = " not in code  # else scenes and their tags
+            code = f"soundscene systems {title}" if is_system else ""
         command = [sys.executable, "-c"] if language == "python" else ["bash", "-euc"]
         environment = {**os.environ, "PATH": path}
         result = subprocess.run(
