@@ -27,7 +27,7 @@ def test_scores_are_merged_put_in_order_and_softened(scenes, tmp_path):
     )
     clips = soundscene.load_dataset(scenes).clips
     examples = prepare(clips[:1], 1, ())
-    teacher = TableTeacher.of(read_scores(path), clips, examples, CLASSES, {"road": "street"})
+    teacher = TableTeacher.of(read_scores(path, {"road": "street"}), clips, examples, CLASSES)
     np.testing.assert_allclose(teacher.targets(examples, 2), [[0.75, 0, 0.25]] * 2)
 
 
@@ -38,6 +38,15 @@ def test_a_student_follows_the_table_and_is_validated_without_it(scenes, tmp_pat
     labels = [student.predict(scenes / "audio" / f"{c}-7-0.wav").label for c in CLASSES]
     assert labels == ["street", "rain", "forest"]
     assert student.spec.calibration.accuracy > 0.8
+
+
+def test_compare_relabels_the_columns_once_as_train_does(scenes, tmp_path):
+    relabel = {"forest": "rain", "rain": "wet", "street": "wet"}
+    options = {"teacher": table(scenes, tmp_path), "relabel": relabel, "threads": 1}
+    soundscene.compare(scenes, ["statistics"], tmp_path / "runs", **options)
+    [compared] = map(soundscene.load, (tmp_path / "runs").glob("*/statistics"))
+    alone = soundscene.train(scenes, tmp_path / "m", system="statistics", **options)
+    assert (compared.classes, compared.identity) == (["rain", "wet"], alone.identity)
 
 
 def test_other_scores_are_another_run(scenes, tmp_path):

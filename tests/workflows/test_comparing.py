@@ -134,10 +134,10 @@ def test_a_subset_and_a_table_of_scores_go_to_train(scenes, model, tmp_path, mon
         return model.save(out)
 
     given, scores = [], tmp_path / "scores.csv"
-    scores.touch()
+    scores.write_text("file,label,rain\nrain-0-0.wav,rain,1\n")
     monkeypatch.setattr(comparing, "train", train)
     table = soundscene.compare(scenes, ["compact"], tmp_path, teacher=scores, subset="few.csv")
-    assert (given[0]["teacher"], given[0]["subset"]) == (scores, "few.csv")
+    assert (given[0]["teacher"].name, given[0]["subset"]) == (str(scores), "few.csv")
     assert "optimistic" in table.notes[0]
 
 

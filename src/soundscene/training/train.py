@@ -14,6 +14,7 @@ from soundscene.datasets import (
     Data,
     Manifest,
     Relabel,
+    Submission,
     in_subset,
     load_dataset,
     spelled_like,
@@ -34,7 +35,7 @@ from soundscene.training.heads.member import fit_head
 from soundscene.training.job import Job, fingerprint
 from soundscene.training.processes import Processes, launch
 from soundscene.training.run_folder import RunFolder
-from soundscene.training.table_teacher import TableTeacher, is_score_table, read_scores
+from soundscene.training.table_teacher import TableTeacher, load_teacher
 from soundscene.training.teacher import taught_feature, teacher_feature
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     init: ModelLike | None = None,
     drop_classes: bool = False,
-    teacher: ModelLike | None = None,
+    teacher: ModelLike | Submission | None = None,
     unlabelled: PathLike | Sequence[PathLike] | None = None,
     relabel: Relabel | None = None,
     curves: PathLike | None = None,
@@ -79,10 +80,9 @@ def train(
     run = RunFolder(Path(out), overwrite=overwrite, keep_finished=keep_finished, curves=curves)
     run.check_early()
     _check(seed := operator.index(seed), train_on)
-    table = None
-    if is_score_table(teacher):
-        table, teacher = read_scores(teacher), None
-    init, teacher = (None if m is None else load(m, threads=threads) for m in (init, teacher))
+    init = None if init is None else load(init, threads=threads)
+    teacher = load_teacher(teacher, relabel, threads)
+    table, teacher = (teacher, None) if isinstance(teacher, Submission) else (None, teacher)
     if scheduler and any(model and model.folder is None for model in (init, teacher)):
         raise UsageError(
             "A cluster's workers open `init` and `teacher` from their folders, and this model has "
@@ -128,7 +128,7 @@ def train(
         source: Model | TableTeacher | None = teacher
         if table:
             known = [*manifest.clips, *loose]
-            source = TableTeacher.of(table, known, [*examples, *taught], classes, relabel)
+            source = TableTeacher.of(table, known, [*examples, *taught], classes)
         shared = classes, window_seconds, seed, own, extra, train_on, init, source, taught
         jobs = [Job(member, each, *shared) for member, each in zip(members, features, strict=True)]
         identity = fingerprint([job.fingerprint for job in jobs], _ensemble_settings(chosen))

@@ -10,21 +10,21 @@ from statistics import fmean
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from soundscene.datasets import Data, Relabel, load_dataset
+from soundscene.datasets import Data, Relabel, Submission, load_dataset
 from soundscene.deploy import info
 from soundscene.errors import UsageError
 from soundscene.evaluation import Evaluation, evaluate, measure, paired_difference
 from soundscene.evaluation.impulse_responses import read_impulse_responses
 from soundscene.evaluation.partitions import HoldOut, Partition, partitions
 from soundscene.files import PathLike
-from soundscene.model import ModelLike, load
+from soundscene.model import Model, ModelLike
 from soundscene.model.folder import read_spec
 from soundscene.model.spec import TrainOn
 from soundscene.parallel import Workers
 from soundscene.reports.comparison import Comparison, PooledScores, Row
 from soundscene.systems import CHALLENGE_BASELINES, SystemLike
 from soundscene.training import prepare_features, train
-from soundscene.training.table_teacher import is_score_table
+from soundscene.training.table_teacher import load_teacher
 from soundscene.workflows.candidates import Candidate, list_candidates
 
 log = logging.getLogger(__name__)
@@ -86,12 +86,8 @@ def compare(
         read_impulse_responses(impulse_responses)  # A fault must not wait for the first training.
     manifest = load_dataset(data, relabel=relabel)
     parts, folds = partitions(manifest, fold, hold_out)
-    notes = _check_teacher(teacher, parts)
-    work: dict[str, Any] = {
-        "skip_unreadable": skip_unreadable,
-        "threads": threads,
-        "scheduler": scheduler,
-    }
+    loaded_teacher = load_teacher(teacher, relabel, threads)
+    notes = _check_teacher(loaded_teacher, parts)
     if subset is None:
         prepare_features(
             parts[0].training,
@@ -99,8 +95,6 @@ def compare(
             skip_unreadable=skip_unreadable,
             workers=Workers(threads, scheduler),
         )
-    else:
-        work["subset"] = subset
 
     clean: dict[str, list[Trial]] = defaultdict(list)
     convolved: dict[str, list[Trial]] = defaultdict(list)
@@ -115,11 +109,14 @@ def compare(
             seed=seed,
             fold=part.fold,
             train_on=train_on,
-            teacher=teacher,
+            teacher=loaded_teacher,
+            subset=subset,
+            skip_unreadable=skip_unreadable,
             device=device,
+            threads=threads,
+            scheduler=scheduler,
             overwrite=overwrite,
             keep_finished=True,
-            **work,
         )
         test = partial(evaluate, model, part.manifest, fold=part.fold, seed=seed)
         clean[candidate.name].append(Trial(seed, part, folder, result := test()))
@@ -146,13 +143,13 @@ def compare(
     )
 
 
-def _check_teacher(teacher: ModelLike | None, parts: Sequence[Partition]) -> list[str]:
+def _check_teacher(teacher: Model | Submission | None, parts: Sequence[Partition]) -> list[str]:
     """Refuse one that would pass the test clips' labels on. Returns a note if it cannot be told."""
     if teacher is None:
         return []
-    if is_score_table(teacher):
+    if isinstance(teacher, Submission):
         return [TABLE_TEACHER]
-    seen = load(teacher).provenance.in_any_way
+    seen = teacher.provenance.in_any_way
     for part in parts:
         if leaked := len(part.test) - len(seen.unseen(part.test)):
             raise UsageError(
