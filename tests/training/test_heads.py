@@ -306,6 +306,28 @@ def test_init_keeps_its_window_and_takes_a_correction(pretrained, scenes, tmp_pa
     assert fixed.predict(scenes / "audio" / "rain-0-0.wav").label == "street"
 
 
+def test_init_counts_a_clip_once_however_often_it_is_given(pretrained, scenes, tmp_path):
+    def windows(model):
+        return round(member.HeadState.of(model, model.classes).weight)
+
+    def again(data, init, **options):
+        return train(data, tmp_path / str(len(list(tmp_path.iterdir()))), init=init, **options)
+
+    first = train(scenes, tmp_path / "first")
+    same = again(scenes, first)
+    assert windows(same) == windows(first) == 36
+    np.testing.assert_allclose(scores(same), scores(first), atol=1e-4)
+
+    # A class that sorts first changes the numbers of the others.
+    cafe = folders(tmp_path / "data", {"cafe": 2})
+    more = again([scenes, cafe], same)
+    assert windows(more) == 36 + 12  # It weighs as much as each of the others.
+    fewer = again(scenes, more, drop_classes=True)
+    assert windows(fewer) == windows(more)
+    assert scores(again(cafe, fewer), "cafe").argmax() == 0
+    assert windows(again(scenes, first, teacher=pretrained)) == 2 * 36
+
+
 def test_a_datasets_own_validation_clips_are_scored_when_not_trained_on(scenes, tmp_path):
     clips = [
         clip._replace(split="validation") if clip.location.endswith("5") else clip

@@ -31,7 +31,7 @@ SAMPLE = 1000  # the examples that stay in memory, to scale, blend and calibrate
 CHUNK = 250
 USUAL_BLEND = 8.0  # all factors together: ridge scores run from 0 to 1, and logits further
 CORRECTION_WEIGHT = 10
-# With few places to go by, a cautious regression on what is heard carries over best.
+# With few places to go by, a cautious regression on the tags carries over best.
 TRUST_IN_TAGS = 12
 BLEND_DEVIATION = 1.5  # of each factor's logarithm
 
@@ -53,7 +53,7 @@ def fit_head(job: Job) -> Model:
     taught = [Sums(block.products, block.with_targets[:, -len(bias) :]) for block in sums]
     files: dict[Role, bytes] = {
         "network": graph,
-        "weights": HeadState(fit.scaling, taught, blend).to_bytes(),
+        "weights": HeadState(fit.scaling, taught, blend, fit.labels_by_sound()).to_bytes(),
         "familiarity": familiarity.to_bytes(),
         **licence_of(fit.encoders),
     }
@@ -95,7 +95,7 @@ class _Fit:
         firsts = np.unique(self.labels, return_index=True)[1]
         self.sample = np.union1d(evenly(range(len(self.examples)), SAMPLE), firsts)
 
-        # Those of the last fold, which is never held out, cannot give honest scores.
+        # Those of the last fold, which is never held out, cannot be scored.
         self.folds = draw_folds(self.examples, [self.examples[i] for i in self.sample], job.seed)
         self.folds[len(own) :] = FOLDS
         seen = np.zeros(len(self.examples), bool)
@@ -191,6 +191,10 @@ class _Fit:
             novelty[folds == fold] = fit(folds != fold).novelty(self.embeddings[folds == fold, 0])
         return fit(folds >= 0), novelty[self.scored]
 
+    def labels_by_sound(self) -> dict[str, int]:
+        own = zip((example.sound for example in self.examples), self.labels.tolist(), strict=True)
+        return {**(self.before.labels if self.before else {}), **dict(own)}
+
     def _weights(self, seen: np.ndarray) -> np.ndarray:
         """(examples, variants), with about one for each example."""
         shares = example_weights(self.examples)
@@ -200,6 +204,12 @@ class _Fit:
             known = np.isin(self.job.classes, self.job.init.classes)[self.labels]
             usual = self.before.weight / len(self.job.init.classes)
             weights = np.where(known, weights, shares * usual)
+            # What the sums hold already must not count twice, unless a teacher has more to say.
+            stored = np.array([self.before.labels.get(e.sound, -1) for e in self.examples])
+            unchanged = stored == self.labels
+            if not self.job.teacher:
+                weights[unchanged] = 0
+            seen = seen[~unchanged[seen]]
             # The sums still hold the label that a correction replaces.
             init = self.job.init
             outputs = run_examples(init, (self.examples[index] for index in seen))

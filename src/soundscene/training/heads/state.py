@@ -1,7 +1,7 @@
 """What a head keeps of its training data: enough to fit it again with more (`--init`)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,8 @@ class HeadState:
     scaling: Scaling
     sums: Sequence[Sums]  # by block, with a target for each class
     blend: np.ndarray  # (blocks, penalties): what each regression's scores are multiplied by
+    # By the digest of its sound, the number of the class that each window in the sums last had.
+    labels: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def weight(self) -> float:
@@ -26,6 +28,9 @@ class HeadState:
 
     def to_bytes(self) -> bytes:
         arrays = {**self.scaling._asdict(), "blend": self.blend}
+        if self.labels:
+            rows = [(int(sound, 16), label) for sound, label in self.labels.items()]
+            arrays["labels"] = np.array(rows, np.uint64)
         for number, block in enumerate(self.sums):
             arrays[f"{number}.products"] = lapack.strttp(block.products)[0]
             arrays[f"{number}.with_targets"] = block.with_targets
@@ -43,4 +48,7 @@ class HeadState:
             with_targets = arrays[f"{number}.with_targets"]
             products = lapack.stpttr(len(with_targets), arrays[f"{number}.products"])[0]
             sums.append(Sums(products, with_targets @ rearranged))
-        return cls(Scaling(arrays["mean"], arrays["scale"]), sums, arrays["blend"])
+        numbers = dict(np.argwhere(rearranged).tolist())
+        rows = arrays.get("labels", np.empty(0)).tolist()
+        labels = {f"{sound:016x}": numbers[label] for sound, label in rows if label in numbers}
+        return cls(Scaling(arrays["mean"], arrays["scale"]), sums, arrays["blend"], labels)
