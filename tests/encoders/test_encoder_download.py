@@ -104,7 +104,7 @@ def test_without_it_the_default_is_statistics_and_pretrained_fails(
     assert model.spec.system == "statistics"
     [line] = [r.getMessage() for r in caplog.records if r.levelno == logging.WARNING]
     assert advice in line
-    assert "Training `statistics` instead" in line
+    assert "Using `statistics` instead" in line
     assert "\n" not in line
     assert not list(model.folder.glob("*LICENSE*"))
 

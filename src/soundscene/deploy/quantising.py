@@ -91,7 +91,7 @@ def _examples(model: Model, clips: Sequence[Clip]) -> list[Example]:
     features, workers = features_of(model), model.workers
     examples = prepare(clips, model.window_seconds, features, skip_unreadable=True, workers=workers)
     if not examples:
-        raise DatasetError(f"None of the {len(clips)} clips tried can be heard. They are silent.")
+        raise DatasetError(f"None of the {len(clips)} clips tried can be used. They are silent.")
     return examples
 
 

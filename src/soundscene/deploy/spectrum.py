@@ -25,8 +25,8 @@ def mel_power(g: Builder, frames: Value, plane: Plane) -> Value:
     for weights in np.array_split(mel_filterbank(plane), min(BAND_GROUPS, plane.bands)):
         used = weights != 0
         own = np.argsort(~used, axis=1, kind="stable")[:, : used.sum(axis=1).max()]
-        heard = g.Gather(power, row_of_bin[own])
-        weighted = g.Mul(heard, np.take_along_axis(weights, own, axis=1)[..., None])
+        bins_of_band = g.Gather(power, row_of_bin[own])
+        weighted = g.Mul(bins_of_band, np.take_along_axis(weights, own, axis=1)[..., None])
         parts.append(g.ReduceSum(weighted, [1], keepdims=0))
     return g.Concat(*parts, axis=0)
 

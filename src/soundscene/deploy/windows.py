@@ -43,7 +43,7 @@ def first_windows(clips: Sequence[Clip], seconds: float) -> Iterator[Window]:
             found = True
             yield window
     if not found:
-        raise DatasetError(f"None of the {len(clips)} clips tried can be heard. {cause}")
+        raise DatasetError(f"None of the {len(clips)} clips tried can be used. {cause}")
 
 
 def generated_windows(model: Model) -> Iterator[Window]:

@@ -22,7 +22,7 @@ OUTPUTS = ("logits", "embedding")
 def matching_gains_db(
     device_db: np.ndarray, classes_db: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    """From the mean spectrum of the windows heard to that of the classes in these shares."""
+    """From the mean spectrum of the device's windows to that of the classes in these shares."""
     gains = mean_spectrum_db(classes_db, shares) - mean_spectrum_db(
         device_db, np.ones(len(device_db))
     )

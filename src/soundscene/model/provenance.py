@@ -81,7 +81,7 @@ class ClipSet(Record):
         return copied
 
     def _holds(self, clip: Clip) -> bool:
-        # A file that cannot be read is reported by whoever tries to hear it.
+        # A file that cannot be read is reported by whoever tries to decode it.
         with suppress(AudioError):
             return any(
                 clip.identifier is None

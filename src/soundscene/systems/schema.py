@@ -1,12 +1,14 @@
 """What a system file may say. The defaults are a plain log-mel CNN recipe."""
 
+from dataclasses import MISSING, fields
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, create_model, model_validator
 
 from soundscene.audio import MIN_SECONDS
 from soundscene.features import Plane, Planes
+from soundscene.features.plane import Part, View
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -26,27 +28,23 @@ class Windowing(Settings):
     window_seconds: Annotated[float, Field(ge=MIN_SECONDS, le=MAX_WINDOW_SECONDS)] | None = None
 
 
-class FrontEnd(Windowing):
-    """The log-mel planes that a network sees; see `soundscene.features.Plane`."""
+# `FrontEnd` has its own form of the first four. The others are for encoders and for `adapt`.
+_NOT_SETTINGS = {"view", "part", "gain", "window_length", "pre_emphasis", "equaliser_db"}
+_PLANE_SETTINGS: dict[str, Any] = {
+    each.name: (each.type, ... if each.default is MISSING else each.default)
+    for each in fields(Plane)
+    if each.name not in _NOT_SETTINGS
+}
+_PlaneSettings: Any = create_model("PlaneSettings", __base__=Windowing, **_PLANE_SETTINGS)
 
-    sample_rate: int
-    views: tuple[Literal["mono", "left", "right", "mid", "side"], ...] = Field(
-        default=("mono",), min_length=1
-    )
-    parts: tuple[Literal["full", "harmonic", "percussive"], ...] = Field(
-        default=("full",), min_length=1
-    )
+
+class FrontEnd(_PlaneSettings):  # type: ignore[misc]
+    """The log-mel planes that a network sees: a `Plane`'s settings, for each view and part."""
+
+    views: tuple[View, ...] = Field(default=("mono",), min_length=1)
+    parts: tuple[Part, ...] = Field(default=("full",), min_length=1)
     gain: Literal["none", "peak"] = "none"
-    n_fft: int = 2048
     win_length: Annotated[int, Field(ge=2)] | None = None  # left out, it is n_fft
-    hop: int = 1024
-    padding: Literal["zeros", "reflect"] = "zeros"
-    bands: int = 128
-    mel_scale: Literal["slaney", "htk", "torchaudio"] = "slaney"
-    min_hz: float = 0.0
-    max_hz: float | None = None
-    floor: float = 1e-10
-    upmix: bool = False
     skip_mutes: bool = False
 
     @model_validator(mode="after")
@@ -58,9 +56,7 @@ class FrontEnd(Windowing):
     @property
     def input(self) -> Planes:
         """In the network's order: the whole views first, then the parts of each view."""
-        shared = self.model_dump(
-            exclude={"views", "parts", "window_seconds", "skip_mutes", "win_length"}
-        )
+        shared = self.model_dump(include={*_PLANE_SETTINGS, "gain"})
         if self.win_length and self.win_length < self.n_fft:
             # A periodic window is a symmetric one of one sample more.
             shared["window_length"] = self.win_length + 1
@@ -81,7 +77,7 @@ class Augmentation(Settings):
     crop_seconds: Positive | None = None  # takes the place of crop_share
     mixup_alpha: NonNegative = 0.0
     mixup_per_example: bool = False
-    device_share: Share = 0.0  # of the crops that are heard through a made-up device
+    device_share: Share = 0.0  # of the crops that pass through a made-up device
     variants: Annotated[int, Field(ge=1, le=64)] = 10  # made-up devices for each window
     gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0  # every crop's gain is within ± this
     roll_seconds: NonNegative = 0.0  # every crop is rolled in time, within ± this

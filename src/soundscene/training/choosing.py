@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from soundscene.encoders import EncoderUnavailable, load_encoder
 from soundscene.errors import UsageError
 from soundscene.model import Model
 from soundscene.systems import (
@@ -17,11 +16,12 @@ from soundscene.systems import (
     members_of,
     system_from_table,
 )
+from soundscene.training.heads.default import DEFAULT, WITHOUT_DOWNLOAD, default_head
 from soundscene.training.processes import process_counts
 
 log = logging.getLogger(__name__)
 
-DEFAULT, WITHOUT_DOWNLOAD, DEFAULT_NETWORK = "pretrained", "statistics", "compact"
+DEFAULT_NETWORK = "compact"
 
 
 def choose_system(
@@ -58,15 +58,7 @@ def _default(settings: Mapping[str, Any], device: str, recorded: str | None) -> 
     if recorded in (DEFAULT, WITHOUT_DOWNLOAD):
         log.info("Carrying on with %s, as the unfinished run began.", recorded)
         return str(recorded)
-    default = load_system(DEFAULT, settings)
-    assert isinstance(default, HeadSystem)
-    try:
-        for encoder in default.head.encoders:
-            load_encoder(encoder)
-    except EncoderUnavailable as error:
-        log.warning("%s Training `%s` instead, which is less accurate.", error, WITHOUT_DOWNLOAD)
-        return WITHOUT_DOWNLOAD
-    return DEFAULT
+    return default_head(settings).name
 
 
 def _encoders(recipe: Mapping[str, Any]) -> object:

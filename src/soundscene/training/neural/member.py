@@ -93,9 +93,9 @@ def _train(
     if system.network.name not in NETWORKS:
         to_onnx(network, planes, system.name)  # One that cannot ship should fail before training.
     examples = [*examples, *job.unlabelled_apart_from(validation)]
-    # Validation hears no made-up devices, and `with_held_out` reads the same entries.
+    # Validation has no made-up devices, and `with_held_out` reads the same entries.
     sides = (examples, feature), (validation, Feature(planes))
-    batches = [Batches(side, heard, job.labels(side), fabric.device) for side, heard in sides]
+    batches = [Batches(side, kind, job.labels(side), fabric.device) for side, kind in sides]
     memory = start_from(network, system, job.classes, job.init) if job.init else None
     if network.standardise is not None and not job.init:
         network.standardise.set(*_band_statistics(batches[0], system.training.batch_size))
@@ -158,7 +158,7 @@ def _band_statistics(batches: Batches, batch_size: int) -> tuple[Tensor, Tensor]
 def _memory(
     network: Classifier, layer: nn.Module, batches: Batches, system: NetworkSystem
 ) -> Memory | None:
-    """Of examples of each class, as training hears them."""
+    """Of examples of each class, as training gives them to the network."""
     if not isinstance(layer, nn.Linear):
         return None
     labels = np.unique(batches.labels[batches.labels >= 0])
@@ -180,15 +180,15 @@ def _familiarity(network: Classifier, batches: Batches, system: NetworkSystem) -
     if not batches.feature.variants:
         return Familiarity.fit(plain, plain)
     # Another microphone is no reason to call a scene unfamiliar, so devices count most.
-    heard = np.array(
+    repeated = np.array(
         evenly(np.repeat(indices, VARIANTS_FOR_FAMILIARITY).tolist(), EXAMPLES_FOR_STATISTICS)
     )
-    variants = 1 + np.arange(len(heard)) % batches.feature.variants
-    return Familiarity.fit(plain, embeddings(batches.whole_variants(heard, variants)))
+    variants = 1 + np.arange(len(repeated)) % batches.feature.variants
+    return Familiarity.fit(plain, embeddings(batches.whole_variants(repeated, variants)))
 
 
 def _as_in_training(batches: Batches, indices: Ints, system: NetworkSystem) -> Iterator[Tensor]:
-    """Whole examples, of which the usual share is heard through a made-up device."""
+    """Whole examples, of which the usual share passes through a made-up device."""
     variants = draw_variants(system, batches, indices.shape, np.random.default_rng(0))
     plain = batches.whole(indices[variants == 0], system.training.batch_size)
     yield from (planes for _, planes in plain)

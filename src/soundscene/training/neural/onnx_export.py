@@ -37,7 +37,7 @@ CHECKED_SECONDS = (SHORTEST_INPUT_SECONDS, 3.3 * SHORTEST_INPUT_SECONDS)
 _layouts: dict[tuple[str, frozenset[type]], bytes] = {}
 
 
-class Trial(NamedTuple):
+class Reference(NamedTuple):
     planes: np.ndarray
     outputs: list[np.ndarray]  # PyTorch's
 
@@ -50,7 +50,7 @@ def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
         return 3 * torch.randn((batch, *planes.shape(seconds)), generator=generator) - 10
 
     network.eval()
-    example, trials = noise(2, TRACED_SECONDS), []
+    example, references = noise(2, TRACED_SECONDS), []
     for seconds in CHECKED_SECONDS:
         try:
             with torch.no_grad():
@@ -60,18 +60,20 @@ def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
                 f"The network of {name} must take any length, but fails on {seconds:g} s: "
                 f"{_cause(error)}"
             ) from error
-        trials.append(Trial(given.numpy(), [each.detach().numpy() for each in outputs]))
+        references.append(Reference(given.numpy(), [each.detach().numpy() for each in outputs]))
     cache, key, own = Cache(), layout_key(network, example), own_classes(network)
     if stored := _layouts.get((key, own)) or (None if own else cache.get(key)):
         cache.touch(key)
         # The key leaves out the number of classes, and any function that a layer holds.
         with suppress(ModelError):
-            if _agrees(graph := _with_weights(bytes(stored), network, trials), trials, name):
+            graph = _with_weights(bytes(stored), network, references)
+            if _agrees(graph, references, name):
+                _layouts[key, own] = bytes(stored)
                 return graph
     log.info("Converting the network of %s to ONNX.", name)
     try:
         layout = export_layout(network, example)
-        agrees = _agrees(graph := _with_weights(layout, network, trials), trials, name)
+        agrees = _agrees(graph := _with_weights(layout, network, references), references, name)
     except (RuntimeError, ModelError) as error:
         raise UsageError(
             f"The network of {name} cannot be exported to ONNX: {_cause(error)} It must take any "
@@ -88,12 +90,12 @@ def to_onnx(network: nn.Module, planes: Planes, name: str) -> bytes:
     return graph
 
 
-def _with_weights(layout: bytes, network: nn.Module, trials: list[Trial]) -> bytes:
+def _with_weights(layout: bytes, network: nn.Module, references: list[Reference]) -> bytes:
     model, weights = onnx.load_model_from_string(layout), weights_of(network)
     for each in model.graph.input[1:]:
         set_constant(model.graph, each.name, weights[each.name].detach().numpy())
     del model.graph.input[1:]
-    for output, values in zip(model.graph.output, trials[0].outputs, strict=True):
+    for output, values in zip(model.graph.output, references[0].outputs, strict=True):
         shape = ["batch", *values.shape[1:]]
         output.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, shape))
     fold_weights(model)
@@ -101,12 +103,12 @@ def _with_weights(layout: bytes, network: nn.Module, trials: list[Trial]) -> byt
     return model.SerializeToString()
 
 
-def _agrees(graph: bytes, trials: list[Trial], name: str) -> bool:
+def _agrees(graph: bytes, references: list[Reference], name: str) -> bool:
     run = Runner(graph, name, OUTPUTS)
     return all(
         exported.shape == expected.shape
         and np.abs(exported - expected).max() <= TOLERANCE * max(1, np.abs(expected).max())
-        for planes, outputs in trials
+        for planes, outputs in references
         for exported, expected in zip(run({INPUT: planes}), outputs, strict=True)
     )
 
