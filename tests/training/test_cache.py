@@ -26,9 +26,9 @@ def made(monkeypatch):
     """Every plane that gets computed."""
     planes, make = [], inputs.mel_powers
 
-    def watched(window, asked):
+    def watched(window, asked, *others):
         planes.extend(asked := list(asked))
-        return make(window, asked)
+        return make(window, asked, *others)
 
     monkeypatch.setattr(inputs, "mel_powers", watched)
     return planes

@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_no_model(scenes, tmp_path, cli):
     arguments = ("train", scenes, "--out", tmp_path / "model", "--epochs", 1, "--threads", 1)
     assert "Cannot write" in cli(*arguments, preexec_fn=little_room, status=1).stderr
     assert not (tmp_path / "model").exists()
-    cli(*arguments)
+    train(scenes, tmp_path / "model", epochs=1)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 

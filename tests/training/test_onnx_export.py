@@ -119,6 +119,7 @@ def test_a_later_process_needs_no_exporter_for_other_weights_and_classes(exports
     monkeypatch.setattr(onnx_export, "_layouts", {})
     exports.clear()
     trained = stock(5)
+    trained[1].momentum = 0.5
     trained(torch.randn(4, 1, 16, 20) + 3)  # Its BatchNorm's tensors were equal, and now differ.
     assert_exports(trained)
     assert not exports

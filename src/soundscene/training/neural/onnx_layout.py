@@ -27,7 +27,7 @@ from soundscene.training.neural.onnx_recurrent import recurrent_as_operators
 INPUT = "planes"
 OUTPUTS = ("logits", "embedding")
 OPSET = 18  # the oldest that the exporter writes
-OUTPUT_COUNTS = ("out_features", "out_channels", "num_features")
+NOT_IN_KEY = ("out_features", "out_channels", "num_features", "momentum")
 
 
 def weights_of(network: nn.Module) -> dict[str, Tensor]:
@@ -39,14 +39,15 @@ def weights_of(network: nn.Module) -> dict[str, Tensor]:
 def layout_key(network: nn.Module, example: Tensor) -> str:
     """Of the network's layers, their settings and the built-in code, but not of their weights.
 
-    Nor of a layer's number of outputs: most layouts serve any number of classes.
+    Nor of a layer's number of outputs: most layouts serve any number of classes. Nor of
+    BatchNorm's momentum, which only training uses.
     """
     files = {*Path(__file__).parent.glob("onnx_*.py"), *Path(networks.__file__).parent.glob("*.py")}
     layers = [
         (name, type(layer), key, value)
         for name, layer in network.named_modules()
         for key, value in vars(layer).items()
-        if isinstance(value, bool | int | float | str | tuple) and key not in OUTPUT_COUNTS
+        if isinstance(value, bool | int | float | str | tuple) and key not in NOT_IN_KEY
     ]
     return cache_key(
         [version(library) for library in ("torch", "onnxscript")],
