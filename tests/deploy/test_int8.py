@@ -11,6 +11,7 @@ import soundscene
 from soundscene.deploy.int8 import quantise, shrink_weights
 from soundscene.deploy.layers import count_layers
 from soundscene.features import Planes, make_inputs
+from soundscene.graphs.builder import Builder
 from soundscene.graphs.editing import constants, read_graph
 from soundscene.graphs.runtime import Runner
 from soundscene.systems import HeadSystem
@@ -76,6 +77,18 @@ def test_a_trained_compact_keeps_its_logits(model, windows):
     inputs = [{INPUT: make_inputs(window, [kind])[0][kind][None]} for window in windows]
     small = quantise(read_graph(large, "compact"), inputs, threads=1)
     assert 0 < relative_error(large, small, inputs) < 0.02
+
+
+def test_a_weak_input_channel_is_not_rounded_away():
+    """As in a network that has learnt to lean on its deltas."""
+    g, rng = Builder("deltas"), np.random.default_rng(0)
+    sizes = np.float32([1, 0.001]).reshape(1, 2, 1, 1)
+    kernels = rng.standard_normal((4, 2, 3, 3), np.float32) / sizes
+    g.output("logits", g.Flatten(g.Conv(g.input(INPUT, [1, 2, 3, 3]), kernels)), [1, 4])
+    large = g.model().SerializeToString()
+    inputs = [{INPUT: sizes * rng.standard_normal((1, 2, 3, 3), np.float32)} for _ in range(50)]
+    small = quantise(read_graph(large, "deltas"), inputs, threads=1)
+    assert 0 < relative_error(large, small, inputs) < 0.3
 
 
 def test_no_pair_of_products_can_overflow_16_bits(untrained):

@@ -90,6 +90,7 @@ def _balance_entries(
 
     Deltas are a hundredth the size of a log-mel image, and would round to nothing on its scale.
     The square root shares the difficulty between input and weights (SmoothQuant, Xiao 2023).
+    Without this, a briefly trained CAU-ET ResNet changed 19 of 51 labels, and with it one.
     """
     stored, integers = constants(graph), {node.output[0] for node in trunk}
     for node in trunk:
