@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ import soundscene
 from soundscene import UsageError
 from soundscene.audio import write_wav
 from soundscene.datasets import Manifest
+from soundscene.encoders import load_encoder
 from soundscene.examples import features
 from soundscene.training.heads import member
 from soundscene.training.heads.ridge import Sums
@@ -137,6 +139,15 @@ def test_one_clip_of_a_class_beside_many(scenes, tmp_path, caplog):
     assert model.predict(synthesise("cafe", 20, 1, 2), sample_rate=SAMPLE_RATE).label == "cafe"
     assert model.spec.calibration.clips == 36
     assert "No place of cafe could be held out" in caplog.text
+
+
+def test_two_encoders_cannot_give_one_name_to_different_inputs(scenes, tmp_path, monkeypatch):
+    first = load_encoder("statistics")
+    other = replace(first, name="other", inputs={"mel": first.inputs["narrow"]})
+    by_name = {"statistics": first, "other": other}
+    monkeypatch.setattr("soundscene.training.features.load_encoder", by_name.get)
+    with pytest.raises(UsageError, match="both called mel"):
+        train(scenes, tmp_path / "model", settings={"encoders": list(by_name)})
 
 
 def test_120_classes(tmp_path):

@@ -14,6 +14,7 @@ from soundscene.audio import write_wav
 from soundscene.features.plane import band_centres_hz
 from soundscene.graphs.builder import Builder
 from soundscene.model import join
+from soundscene.training.heads.state import HeadState
 from soundscene.workflows.synthetic import SAMPLE_RATE, synthesise
 
 SCENES = ("forest", "rain", "street")
@@ -174,10 +175,19 @@ def test_adapting_again_replaces_the_equaliser(adapted, device, tmp_path):
     assert soundscene.adapt(adapted, device, tmp_path / "again").identity == adapted.identity
 
 
-def test_an_adapted_member_is_not_reused_as_a_finished_one(model, device, scenes, tmp_path):
-    soundscene.adapt(model, device, tmp_path / "adapted")
-    options = {"epochs": 25, "threads": 1, "keep_finished": True}
-    assert soundscene.train(scenes, tmp_path / "again", **options).inputs == model.inputs
+def test_an_adapted_member_is_not_reused_as_a_finished_one(pretrained, device, scenes, tmp_path):
+    adapted = soundscene.adapt(pretrained, device, tmp_path / "adapted")
+    again = soundscene.train(scenes, tmp_path / "again", threads=1, keep_finished=True)
+    assert again.spec.members[0].origin.fingerprint == adapted.spec.members[0].origin.fingerprint
+    assert again.inputs == pretrained.inputs != adapted.inputs
+
+
+def test_init_learns_a_known_clip_anew_through_the_equaliser(device, tmp_path):
+    first = soundscene.train(device, tmp_path / "first", system="statistics", threads=1)
+    adapted = soundscene.adapt(first, device, tmp_path / "adapted", labelled=device)
+    more = soundscene.train(device, tmp_path / "more", init=adapted, threads=1)
+    before, after = (HeadState.of(each, each.classes).weight for each in (first, more))
+    assert round(after) == 2 * round(before)
 
 
 def test_init_keeps_the_equaliser(adapted, pretrained, device, tmp_path):

@@ -13,7 +13,7 @@ from soundscene.features.equaliser import equalised
 from soundscene.model import Model
 from soundscene.parallel import ALL_CORES, Workers
 from soundscene.systems import Ensemble, HeadSystem, NetworkSystem, System, members_of
-from soundscene.training.heads.graph import encoder_of
+from soundscene.training.heads.graph import encoder_of, joined_inputs
 from soundscene.training.processes import check_torch
 
 # Beyond this many clips, each has half the made-up devices, and again at four times as many.
@@ -23,7 +23,8 @@ CLIPS_WITH_ALL_VARIANTS = 1000
 def features_for(system: System, seed: int, clips: int, init: Model | None = None) -> list[Feature]:
     """For a dataset of so many `clips`. This is where encoders are downloaded."""
     if isinstance(system, HeadSystem):
-        encoders = [_encoder_of(init)] if init else map(load_encoder, system.head.encoders)
+        encoders = [_encoder_of(init)] if init else list(map(load_encoder, system.head.encoders))
+        joined_inputs(encoders)  # A clash must not wait for the features.
         return [Feature(encoder, system.head.variants, seed) for encoder in encoders]
     assert isinstance(system, NetworkSystem)
     planes, settings = system.front_end.input, system.augmentation

@@ -7,6 +7,8 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from soundscene.encoders import EMBEDDING, Encoder
+from soundscene.errors import UsageError
+from soundscene.features import Input
 from soundscene.graphs.builder import Builder
 from soundscene.graphs.editing import drop_unused, read_graph
 from soundscene.model import Model
@@ -41,6 +43,19 @@ def head_graph(
         g.output(name, value, [1, width])
     names = next((encoder.tag_names for encoder in encoders if encoder.tag_names), ())
     return finished_graph(g, names, constants=2 * len(weights))
+
+
+def joined_inputs(encoders: Sequence[Encoder]) -> dict[str, Input]:
+    """By name. In the graph, encoders share the inputs that they name alike."""
+    inputs: dict[str, Input] = {}
+    for encoder in encoders:
+        for name, kind in encoder.inputs.items():
+            if inputs.setdefault(name, kind) != kind:
+                raise UsageError(
+                    f"{encoder.name} and another encoder have different inputs that are both "
+                    f"called {name}. Rename one."
+                )
+    return inputs
 
 
 def licence_of(encoders: Sequence[Encoder]) -> dict[Role, bytes]:

@@ -20,7 +20,7 @@ from soundscene.model.spec import Role
 from soundscene.progress import progress
 from soundscene.systems import HeadSystem
 from soundscene.training.heads.folds import FOLDS, draw_folds, example_weights
-from soundscene.training.heads.graph import head_graph, licence_of
+from soundscene.training.heads.graph import head_graph, joined_inputs, licence_of
 from soundscene.training.heads.ridge import Block, Scaling, Sums, blocks_of, scores_of
 from soundscene.training.heads.state import HeadState
 from soundscene.training.job import Job
@@ -57,7 +57,7 @@ def fit_head(job: Job) -> Model:
         "familiarity": familiarity.to_bytes(),
         **licence_of(fit.encoders),
     }
-    inputs = {name: kind for encoder in fit.encoders for name, kind in encoder.inputs.items()}
+    inputs = joined_inputs(fit.encoders)
     seconds = round(time.monotonic() - began, 2)
     model = job.member(fit.examples, inputs, parameters, files, seconds=seconds)
     held_out = held_out_rows((fit.examples[i] for i in fit.sample[fit.scored]), logits, novelty)
@@ -204,10 +204,10 @@ class _Fit:
             known = np.isin(self.job.classes, self.job.init.classes)[self.labels]
             usual = self.before.weight / len(self.job.init.classes)
             weights = np.where(known, weights, shares * usual)
-            # What the sums hold already must not count twice, unless a teacher has more to say.
+            # What the sums hold must not count twice, unless a teacher or an equaliser changes it.
             stored = np.array([self.before.labels.get(e.sound, -1) for e in self.examples])
             unchanged = stored == self.labels
-            if not self.job.teacher:
+            if not (self.job.teacher or self.job.init.spec.members[0].adapted_seconds):
                 weights[unchanged] = 0
             seen = seen[~unchanged[seen]]
             # The sums still hold the label that a correction replaces.
