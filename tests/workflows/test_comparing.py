@@ -36,18 +36,21 @@ def test_the_table_is_what_evaluate_gives_and_a_rerun_trains_nothing(scenes, tmp
 def test_without_a_split_each_clip_is_tested_once_in_folds_by_location(scenes, tmp_path):
     clips = [clip._replace(split=None) for clip in soundscene.load_dataset(scenes).clips]
     manifest = soundscene.datasets.Manifest.of(clips, "unsplit")
-    assert soundscene.compare(manifest, ["compact"], tmp_path, **QUICK).folds == [1, 2, 3, 4]
+    assert soundscene.compare(manifest, ["statistics"], tmp_path, threads=1).folds == [1, 2, 3, 4]
     tested = [
         outcome.clip
         for fold in range(1, 5)
         for outcome in soundscene.evaluate(
-            tmp_path / f"fold-{fold}-seed-0/compact", manifest
+            tmp_path / f"fold-{fold}-seed-0/statistics", manifest
         ).outcomes
     ]
     assert sorted(tested) == sorted(clips)
 
 
-def test_published_figures_stand_only_beside_the_papers_dataset(scenes, tmp_path):
+def test_published_figures_stand_only_beside_the_papers_dataset(
+    scenes, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(comparing, "train", lambda data, out, **_: model.save(out, overwrite=True))
     manifest = soundscene.load_dataset(scenes)
     elsewhere = soundscene.compare(manifest, ["cau-2020b"], tmp_path, **QUICK)
     assert [row.published for row in elsewhere.rows] == [None] * 4
