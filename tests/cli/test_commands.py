@@ -33,7 +33,7 @@ def test_commands_import_only_what_they_need(model_folder, pretrained, scenes):
 
 def test_systems(cli):
     counts = {row["name"]: row["parameters"] for row in json.loads(cli("systems", "--json").stdout)}
-    assert (len(counts), counts["mars-type2-mono"]) == (27, 1_440_650)
+    assert (len(counts), counts["mars-type2-mono"]) == (28, 1_440_650)
     assert "79.35%" in cli("systems").stdout
     assert 'mel_scale = "htk"' in cli("systems", "cau-hpss-lcnn").stdout
     assert "Did you mean compact?" in cli("systems", "compakt", status=2).stderr

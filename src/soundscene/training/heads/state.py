@@ -48,7 +48,7 @@ class HeadState:
             with_targets = arrays[f"{number}.with_targets"]
             products = lapack.stpttr(len(with_targets), arrays[f"{number}.products"])[0]
             sums.append(Sums(products, with_targets @ rearranged))
-        numbers = dict(np.argwhere(rearranged).tolist())
+        numbers = {old: classes.index(c) for old, c in enumerate(model.classes) if c in classes}
         rows = arrays.get("labels", np.empty(0)).tolist()
         labels = {f"{sound:016x}": numbers[label] for sound, label in rows if label in numbers}
         return cls(Scaling(arrays["mean"], arrays["scale"]), sums, arrays["blend"], labels)
