@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ import soundscene
 from soundscene import UsageError
 from soundscene.audio import write_wav
 from soundscene.datasets import Manifest
+from soundscene.encoders import load_encoder
 from soundscene.examples import features
 from soundscene.training.heads import member
 from soundscene.training.heads.ridge import Sums
@@ -137,6 +139,15 @@ def test_one_clip_of_a_class_beside_many(scenes, tmp_path, caplog):
     assert model.predict(synthesise("cafe", 20, 1, 2), sample_rate=SAMPLE_RATE).label == "cafe"
     assert model.spec.calibration.clips == 36
     assert "No place of cafe could be held out" in caplog.text
+
+
+def test_two_encoders_cannot_give_one_name_to_different_inputs(scenes, tmp_path, monkeypatch):
+    first = load_encoder("statistics")
+    other = replace(first, name="other", inputs={"mel": first.inputs["narrow"]})
+    by_name = {"statistics": first, "other": other}
+    monkeypatch.setattr("soundscene.training.features.load_encoder", by_name.get)
+    with pytest.raises(UsageError, match="both called mel"):
+        train(scenes, tmp_path / "model", settings={"encoders": list(by_name)})
 
 
 def test_120_classes(tmp_path):
@@ -304,6 +315,28 @@ def test_init_keeps_its_window_and_takes_a_correction(pretrained, scenes, tmp_pa
     fixed = train(table, tmp_path / "fixed", system=None, init=pretrained)
     assert fixed.window_seconds == 2
     assert fixed.predict(scenes / "audio" / "rain-0-0.wav").label == "street"
+
+
+def test_init_counts_a_clip_once_however_often_it_is_given(pretrained, scenes, tmp_path):
+    def windows(model):
+        return round(member.HeadState.of(model, model.classes).weight)
+
+    def again(data, init, **options):
+        return train(data, tmp_path / str(len(list(tmp_path.iterdir()))), init=init, **options)
+
+    first = train(scenes, tmp_path / "first")
+    same = again(scenes, first)
+    assert windows(same) == windows(first) == 36
+    np.testing.assert_allclose(scores(same), scores(first), atol=1e-4)
+
+    # A class that sorts first changes the numbers of the others.
+    cafe = folders(tmp_path / "data", {"cafe": 2})
+    more = again([scenes, cafe], same)
+    assert windows(more) == 36 + 12  # It weighs as much as each of the others.
+    fewer = again(scenes, more, drop_classes=True)
+    assert windows(fewer) == windows(more)
+    assert scores(again(cafe, fewer), "cafe").argmax() == 0
+    assert windows(again(scenes, first, teacher=pretrained)) == 2 * 36
 
 
 def test_a_datasets_own_validation_clips_are_scored_when_not_trained_on(scenes, tmp_path):
