@@ -19,7 +19,7 @@ from soundscene.project.embedding import WINDOW_SECONDS
 from soundscene.project.learner import Learner
 from soundscene.project.store import Store
 from soundscene.systems import HeadSystem
-from soundscene.training.heads.graph import head_graph, licence_of
+from soundscene.training.heads.graph import head_graph, joined_inputs, licence_of
 from soundscene.training.heads.member import usual_blend
 from soundscene.training.heads.ridge import Sums
 from soundscene.training.heads.state import HeadState
@@ -76,7 +76,7 @@ def as_model(
         seconds=0,
         versions={"soundscene": version("soundscene")},
     )
-    inputs = {name: kind for encoder in layout.encoders for name, kind in encoder.inputs.items()}
+    inputs = joined_inputs(layout.encoders)
     spec = ModelSpec(
         system=system.name,
         classes=tuple(learner.classes),
