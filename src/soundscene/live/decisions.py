@@ -19,8 +19,8 @@ from soundscene.timeline.smoothing import OUTLIER_SHARE, change_cost
 
 STATUSES: tuple[Status, ...] = ("ok", "unfamiliar", "silent")
 # In units of the cost of a change. Chosen with benchmarks/walks.py --seed 100, on folds 1 and 2.
-PASSING_LEAD = 0.37  # for each second: what a scene's own odd moments give another class
-QUICK_MARGIN, SLOW_MARGIN = 0.35, 6.0
+PASSING_LEAD = 0.41  # for each second: what a scene's own odd moments give another class
+QUICK_MARGIN, SLOW_MARGIN = 0.35, 3.5
 # A calibrated model's best class leads the average other by more than this, in log odds.
 USUAL_LEAD, MOST_SHARPENING, LEAD_SECONDS = 4.0, 4.0, 100.0
 MEMORY_SECONDS = 10.0  # of the scores and the novelty
@@ -160,7 +160,7 @@ class Decider:
 
     def __init__(self, rule: DecisionRule) -> None:
         g = Builder("decisions")
-        state, scores = g.input("before", [rule.state_size]), g.input("heard", [rule.classes])
+        state, scores = g.input("before", [rule.state_size]), g.input("window", [rule.classes])
         novelty, silent, seconds = (g.input(name, [1]) for name in ("novelty", "silent", "seconds"))
         decision = rule.decide(g, state, scores, novelty, g.Greater(silent, 0.0), seconds)
         g.output("scores", decision.scores, [rule.classes])
@@ -174,7 +174,7 @@ class Decider:
         self, scores: np.ndarray, novelty: float, silent: bool, seconds: float
     ) -> tuple[np.ndarray, int, Status]:
         """The smoothed scores, the label's number and the status."""
-        feed = {"heard": scores, "novelty": novelty, "silent": silent, "seconds": seconds}
+        feed = {"window": scores, "novelty": novelty, "silent": silent, "seconds": seconds}
         arrays = {name: np.array(value, np.float32, ndmin=1) for name, value in feed.items()}
         smoothed, label, status, self._state = self._run({"before": self._state, **arrays})
         return smoothed, label.item(), STATUSES[status.item()]
