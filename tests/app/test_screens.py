@@ -58,6 +58,7 @@ def test_from_recordings_to_a_model_by_keyboard(page, start, card, tmp_path):
     assert soundscene.load(tmp_path / "new" / "model").predict(card / "rain-5.wav").label == "rain"
 
 
+@pytest.mark.slow
 def test_no_double_click_or_quick_key_answers_the_next_question(page, start, begun):
     app = start()
     page.goto(app.address)
@@ -83,6 +84,7 @@ def test_no_double_click_or_quick_key_answers_the_next_question(page, start, beg
     assert len(app.rows()) == 6
 
 
+@pytest.mark.slow
 def test_search_tick_and_answer_with_the_mouse(page, start, begun):
     app = start()
     page.goto(app.address)
@@ -128,6 +130,7 @@ def test_scenes_are_renamed_merged_and_removed(page, start, begun):
         expect(names).to_have_text(expected)
 
 
+@pytest.mark.slow
 def test_a_spot_check_is_blind_and_reaches_the_report(page, start, begun):
     page.goto(start().address)
     heard(page)
@@ -173,6 +176,7 @@ def test_a_timeline_is_heard_and_corrected_beside_a_second_tab(page, start, begu
     assert app.rows()[6:] == [first]
 
 
+@pytest.mark.slow
 def test_a_kill_loses_no_answer_and_is_not_hidden(page, start):
     app = start()
     page.goto(app.address)
@@ -212,6 +216,7 @@ def test_first_guesses_and_narrow_screens(page, start, model_folder):
     expect(page.locator(".facts")).to_contain_text("first guesses of")
 
 
+@pytest.mark.slow
 def test_a_chosen_question_that_is_undone_does_not_join_the_spot_check(page, start, begun):
     app = start()
     page.goto(app.address)

@@ -197,6 +197,7 @@ def test_real_recordings_by_name(tut, tmp_path, pattern):
     assert groups(tmp_path) == sorted(map(sorted, expected.values()))
 
 
+@pytest.mark.slow
 def test_real_clips_with_counted_names_join_only_their_own_recording(tut, tmp_path):
     tut.sort(key=lambda row: (row[2], int(row[0].stem.split("_")[1])))
     source = {

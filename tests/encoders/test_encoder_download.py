@@ -90,6 +90,7 @@ def test_a_wrong_checksum_is_an_error_and_is_not_kept(makers, scenes, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["gone", "busy", "mute", "stalls", "cut"])
+@pytest.mark.slow
 def test_without_it_the_default_is_statistics_and_pretrained_fails(
     mode, makers, scenes, tmp_path, caplog
 ):

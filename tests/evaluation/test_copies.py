@@ -58,6 +58,7 @@ def test_two_clocks_are_two_recordings():
     assert not LandmarkIndex([ticking(1)]).knows(ticking(2))
 
 
+@pytest.mark.slow
 def test_no_two_real_recordings_are_taken_for_one(real_data, tmp_path):
     from soundscene.audio import cut_windows, open_audio
 

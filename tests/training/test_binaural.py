@@ -32,6 +32,7 @@ def write(folder, cue, clips, seed):
 
 
 @pytest.mark.parametrize(("view", "cue"), [("lr", loud_ear), ("ms", width)])
+@pytest.mark.slow
 def test_a_binaural_system_beats_mono_on_its_cue(view, cue, tmp_path):
     data, test = write(tmp_path / "data", cue, 10, 0), write(tmp_path / "test", cue, 20, 1)
     # Without the peak gain, which would carry a trace of both channels into the mix.

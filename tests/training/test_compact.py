@@ -39,6 +39,7 @@ def test_a_window_scores_as_the_mean_of_its_seconds(model):
     assert model.run({kind: planes}).logits == pytest.approx(np.mean(seconds, axis=0), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_init_goes_on_from_the_compact_of_format_1(scenes, tmp_path):
     old = {"name": "compact_of_format_1", "n_fft": 2048, "bands": 256}
     first = soundscene.train(scenes, tmp_path / "old", settings=old, epochs=1, threads=1)

@@ -84,6 +84,7 @@ def test_two_runs_cannot_train_one_model(scenes, tmp_path):
         train(scenes, tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_model(scenes, tmp_path, cli):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -28,6 +28,7 @@ def test_the_teacher_scores_what_the_student_hears(model, pretrained, scenes):
         assert not rows[:, 1].any()
 
 
+@pytest.mark.slow
 def test_a_student_learns_a_scene_from_unlabelled_audio_alone(model, scenes, tmp_path, cli):
     clips = soundscene.load_dataset(scenes).clips
     # The one clip that is labelled rain is a street, so only the teacher can show what rain is.

@@ -144,6 +144,7 @@ def test_only_a_model_is_overwritten_and_only_when_asked(scenes, model_folder, t
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "notes"]
 
 
+@pytest.mark.slow
 def test_an_ensemble_reuses_a_finished_member_only_if_it_is_the_same(scenes, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     (tmp_path / "pair.toml").write_text('members = ["compact", "compact-binaural"]')
@@ -215,6 +216,7 @@ def tiny(channels, classes, width):
 """
 
 
+@pytest.mark.slow
 def test_a_users_network_runs_from_their_file_and_never_from_a_model(scenes, tmp_path, cli):
     (tmp_path / "own.py").write_text(OWN_NETWORK)
     (tmp_path / "own.toml").write_text(

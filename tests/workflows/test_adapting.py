@@ -190,6 +190,7 @@ def test_init_learns_a_known_clip_anew_through_the_equaliser(device, tmp_path):
     assert round(after) == 2 * round(before)
 
 
+@pytest.mark.slow
 def test_init_keeps_the_equaliser(adapted, pretrained, device, tmp_path):
     more = soundscene.train(device, tmp_path / "network", init=adapted, epochs=1, threads=1)
     assert more.inputs == adapted.inputs

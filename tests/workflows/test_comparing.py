@@ -15,6 +15,7 @@ from soundscene.workflows.candidates import list_candidates, parse_sweep
 QUICK = {"epochs": 1, "threads": 1}
 
 
+@pytest.mark.slow
 def test_the_table_is_what_evaluate_gives_and_a_rerun_trains_nothing(scenes, tmp_path, cli):
     arguments = ["compare", scenes, "compact", "--out", tmp_path, "--seeds=2", "--epochs=3"]
     (row,) = json.loads(cli(*arguments, "--json", "--threads=1").stdout)["rows"]

@@ -53,7 +53,7 @@ class Listener:
     hop: seconds between moments, 1 by default; and between the windows of `timeline()`, which by
         default are half a window apart.
     scene_seconds: how long a scene usually lasts, 60. More gives fewer changes, and 0 no smoothing.
-    remember: score the model's whole windows too, and keep what `timeline()` needs: 300 KB an hour.
+    remember: score the model's whole windows too, and keep what `timeline()` needs: 0.4 MB an hour.
     surround: of more than two channels, the first are left and right.
     """
 
