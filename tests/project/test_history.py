@@ -170,3 +170,15 @@ def test_rows_of_files_that_are_not_known_do_not_overrule_each_other(project):
     project.remove("pond")
     project.undo()
     assert said(project) == [("lake.wav", 0, "lake"), ("pond.wav", 0, "pond")]
+
+
+def test_an_older_table_is_not_trained_on_until_the_project_has_mended_it(project, card):
+    project.label(card / "forest-0.wav", 0, 4, "forest")
+    older = rows_of(project)
+    project.label(card / "rain-0.wav", 0, 4, "rain")
+    save_as_spreadsheet(project, older)
+    for data in project.folder, project.folder / "labels.csv":
+        with pytest.raises(DatasetError, match="lacks the project's latest answers"):
+            load_dataset(data)
+    project.progress()
+    assert list(load_dataset(project.folder).classes) == ["forest", "rain"]

@@ -16,6 +16,7 @@ from soundscene.datasets.labels import label_key, place_key, respellings
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import SHARED, Clip, Listing
 from soundscene.datasets.paths import absolute_paths
+from soundscene.datasets.project_files import check_has_all_answers
 from soundscene.datasets.setup_lists import SETUP_FOLDER, Setup, read_setup
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
 from soundscene.datasets.spot_check import parse_verdict
@@ -70,7 +71,9 @@ def read_clip_table(path: Path, locator: Locator | None = None) -> Listing:
     setup = read_setup(root) if path.stem.casefold() == "meta" else Setup({}, {})
     if root.name == SETUP_FOLDER:
         root = root.parent
-    return _listing(read_labelled_files(path), root, setup, locator)
+    table = read_labelled_files(path)
+    check_has_all_answers(path, table.header)
+    return _listing(table, root, setup, locator)
 
 
 def read_clip_frame(frame: Frame) -> Listing:

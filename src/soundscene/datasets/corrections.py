@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.datasets.clip_table import read_clip_table
-from soundscene.datasets.finding import is_project, review_tables
+from soundscene.datasets.finding import review_tables
 from soundscene.datasets.labels import respellings, translation
 from soundscene.datasets.locating import Locator
+from soundscene.datasets.project_files import is_project
 from soundscene.datasets.reviews import Review, refuse_contradictions
 from soundscene.datasets.sources import sources_of
 from soundscene.datasets.spot_check import SpotCheck

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from soundscene.audio import find_audio, is_audio_name
+from soundscene.datasets.project_files import TABLE_FILE, is_project
 from soundscene.datasets.table import read_beginning
 from soundscene.errors import DatasetError
 
@@ -14,13 +15,8 @@ TABLES = (
     *("meta.csv", "meta.tsv", "meta.txt", "meta/esc50.csv", "esc50.csv"),
     *("metadata/UrbanSound8K.csv", "UrbanSound8K.csv", "FSD50K.ground_truth/dev.csv"),
 )
-PROJECT, PROJECT_LABELS = "project.json", "labels.csv"
 
 _REVIEWED_HEADING = re.compile(r'(^|[\t;,|])[ "]*reviewed[ "]*([\t;,|\r]|$)', re.I | re.M)
-
-
-def is_project(folder: Path) -> bool:
-    return (folder / PROJECT).is_file() and (folder / PROJECT_LABELS).is_file()
 
 
 def is_review_table(path: Path) -> bool:
@@ -31,7 +27,7 @@ def is_review_table(path: Path) -> bool:
 def review_tables(folder: Path) -> list[Path]:
     """A project's labels; or else the tables, at any depth, that have a column named reviewed."""
     if is_project(folder):
-        return [folder / PROJECT_LABELS]
+        return [folder / TABLE_FILE]
     tables = (
         path for path in find_audio([folder]).others if path.suffix.lower() in (".csv", ".tsv")
     )

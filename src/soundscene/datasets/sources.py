@@ -8,12 +8,13 @@ from pathlib import Path
 from soundscene.audio import find_audio, is_audio_name
 from soundscene.audio.named_time import named_time
 from soundscene.datasets.clip_table import read_clip_table
-from soundscene.datasets.finding import find_table, is_project, is_review_table, review_tables
+from soundscene.datasets.finding import find_table, is_review_table, review_tables
 from soundscene.datasets.folders import NoLabels, read_folder, read_one_label_file
 from soundscene.datasets.label_files import is_label_file
 from soundscene.datasets.labels import label_key
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.manifest import Listing
+from soundscene.datasets.project_files import is_project
 from soundscene.datasets.table import reading
 from soundscene.errors import DatasetError, suggestion
 from soundscene.files import PathLike

@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from soundscene.audio import find_audio
+from soundscene.datasets.project_files import PROJECT_FILE
 from soundscene.errors import AudioError, DatasetError, UsageError
 from soundscene.files import DESKTOP_FILES, PathLike, new_file, relative_path
 
 FORMAT_VERSION = 1
-PROJECT_FILE = "project.json"
 
 
 class ProjectFile(BaseModel):

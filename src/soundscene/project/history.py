@@ -15,14 +15,13 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict
 
+from soundscene.datasets.project_files import HISTORY_FILE, TABLE_FILE
 from soundscene.errors import SoundsceneError
 from soundscene.files import stamp, writing
 from soundscene.project.marks import Mark, without
 from soundscene.project.table import read_marks, write_marks
 
 log = logging.getLogger(__name__)
-
-TABLE_FILE, HISTORY_FILE = "labels.csv", "history.jsonl"
 
 
 class Change(BaseModel):

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from soundscene.datasets.cells import parse_yes
 from soundscene.datasets.clip_table import COLUMNS
 from soundscene.datasets.file_column import file_names
 from soundscene.datasets.labels import respellings
+from soundscene.datasets.project_files import revisions_in
 from soundscene.datasets.spans import SPAN_COLUMNS, read_spans
 from soundscene.datasets.spot_check import parse_verdict
 from soundscene.files import new_file
@@ -19,14 +19,12 @@ from soundscene.project.marks import Mark, seconds_text
 
 HEADINGS = ("file", "start", "end", "label", "status", "reviewed", "spot_check", "digest")
 ROLES = {**{h: COLUMNS.get(h, (h,)) for h in HEADINGS}, **SPAN_COLUMNS}
-# A heading, because that is the one thing which every spreadsheet keeps, however rows are changed.
-REVISION = re.compile(r"\s*revision[ _](\d{1,9})\s*", re.IGNORECASE)
 
 
 def read_marks(path: Path) -> tuple[list[Mark], int | None]:
     """The rows, and the number of the last change that this copy of the table knows of."""
     table = read_table(path, ROLES, required=("file", "label", "reviewed"))
-    revisions = {at: int(n[1]) for at, h in enumerate(table.header) if (n := REVISION.fullmatch(h))}
+    revisions = revisions_in(table.header)
     own = [
         (heading.strip(), table.cells(at))
         for at, heading in enumerate(table.header)
