@@ -324,7 +324,7 @@ def test_tags_volume_and_the_status_line(page, pretrained, walk):
 def test_ten_hours_make_a_small_page_that_plays_their_end(
     page, model, samples, tmp_path, monkeypatch
 ):
-    def score_only_sound(window, threads, score=model.score_window):
+    def score_only_sound(window, overlap, threads, score=model.score_window):
         silence = WindowScores(window.start, window.end, -150, "silent", np.ones(3) / 3, None, None)
         return silence if window.silent else score(window)
 

@@ -107,6 +107,7 @@ def survive_kills(arguments, longest_seconds, rng, is_done):
             process.send_signal(signal.SIGKILL)
             process.communicate()
             kills += 1
+            longest_seconds *= 1.1  # or a step that cannot be resumed might never end
         else:
             assert process.returncode == 0, errors.decode()
             break
@@ -128,6 +129,7 @@ def test_twenty_kills_at_random_moments(scenes, tmp_path, cli, monkeypatch):
     rng = random.Random(0)
     for name, (arguments, models) in jobs.items():
         began, unbroken = time.monotonic(), tmp_path / name / "unbroken" / "out"
+        monkeypatch.setenv("SOUNDSCENE_CACHE", str(unbroken.with_name("cache")))
         cli(*arguments, "--out", unbroken)
         seconds, kills, attempt = time.monotonic() - began, 0, 0
         while kills < 10:
@@ -138,5 +140,5 @@ def test_twenty_kills_at_random_moments(scenes, tmp_path, cli, monkeypatch):
             def is_done(last=out / models[-1]):
                 return last.exists() and not run_folder(last).path.exists()
 
-            kills += survive_kills([*arguments, "--out", out], 0.7 * seconds, rng, is_done)
+            kills += survive_kills([*arguments, "--out", out], 0.4 * seconds, rng, is_done)
             assert [result(out / m) for m in models] == [result(unbroken / m) for m in models]
