@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from itertools import cycle
 from pathlib import Path
 
 import baseline
@@ -26,7 +25,6 @@ from soundscene.systems import PAPER_TABLES, members_of
 from soundscene.training import prepare_features
 
 CLIPS_A_TURN = 5
-FOLDER_FILES = 3000
 
 
 class Bench:
@@ -97,15 +95,6 @@ class Bench:
             "b": process(*command, model, self.mono[0]),
         }
         print(table_row("Whole process, one clip", *side_by_side(contenders, runs=5).values()))
-
-        folder = self.work / "many"
-        folder.mkdir(exist_ok=True)
-        for number, clip in zip(range(FOLDER_FILES), cycle(self.mono), strict=False):
-            if not (folder / f"{number}.wav").exists():
-                (folder / f"{number}.wav").symlink_to(clip)
-        contenders = {n: process(*command, model, folder, "--threads", n) for n in "12"}
-        name = f"`predict` on {FOLDER_FILES:,} clips, one core against two"
-        print(table_row(name, *side_by_side(contenders, runs=2).values()), flush=True)
 
 
 def main():
