@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 from xxhash import xxh3_64_intdigest
 
 from soundscene.audio.recording import Recording, Source, anchored, open_audio, path_of
-from soundscene.audio.windows import Window, WindowCutter, cut_windows
+from soundscene.audio.windows import Window, check_window_and_hop, cut_windows
 from soundscene.errors import AudioError
 from soundscene.parallel import ONE_CORE, Workers
 
@@ -77,7 +77,7 @@ class Scan(Generic[Result]):
         """
         done = 0
         if _can_be_split(recording) and path_of(source) and not workers.is_one_core:
-            WindowCutter(recording.sample_rate, self.window_seconds, self.hop)  # Refuses a bad hop.
+            check_window_and_hop(self.window_seconds, self.hop)
             seconds, edge = recording.seekable_seconds, None
             workers.expect(seconds / TIMES_REAL_TIME)
             work = partial(self._span, anchored(source) if workers.scheduler else source)

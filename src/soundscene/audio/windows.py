@@ -70,6 +70,18 @@ class Window:
         return channel_powers(self.samples)
 
 
+def check_window_and_hop(window_seconds: float, hop_seconds: float) -> None:
+    if not MIN_HOP_SECONDS <= window_seconds <= MAX_WINDOW_SECONDS:
+        raise UsageError(
+            f"A window must last from {MIN_HOP_SECONDS} to {MAX_WINDOW_SECONDS} s, "
+            f"not {window_seconds}."
+        )
+    if not MIN_HOP_SECONDS <= hop_seconds <= MAX_SPAN_SECONDS:
+        raise UsageError(
+            f"The hop must be finite and at least {MIN_HOP_SECONDS} s, not {hop_seconds}."
+        )
+
+
 class WindowCutter:
     """Gives the same windows whatever the sizes of the blocks. `start` is the first one's time.
 
@@ -88,15 +100,7 @@ class WindowCutter:
         surround: bool = False,
     ) -> None:
         hop_seconds = window_seconds if hop_seconds is None else hop_seconds
-        if not MIN_HOP_SECONDS <= window_seconds <= MAX_WINDOW_SECONDS:
-            raise UsageError(
-                f"A window must last from {MIN_HOP_SECONDS} to {MAX_WINDOW_SECONDS} s, "
-                f"not {window_seconds}."
-            )
-        if not MIN_HOP_SECONDS <= hop_seconds <= MAX_SPAN_SECONDS:
-            raise UsageError(
-                f"The hop must be finite and at least {MIN_HOP_SECONDS} s, not {hop_seconds}."
-            )
+        check_window_and_hop(window_seconds, hop_seconds)
         self._rate, self._name = checked_rate(sample_rate, name), name
         self._surround = surround
         # Rounded up, so that resampling never leaves a window one STFT frame short.

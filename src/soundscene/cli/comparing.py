@@ -40,13 +40,8 @@ def compare(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting. KEY=A,B gives a row to each."),
     ] = None,
-    teacher: Annotated[
-        Path | None,
-        Option(metavar="MODEL|TABLE", help="Every system learns from these scores too."),
-    ] = None,
-    subset: Annotated[
-        Path | None, Option(metavar="TABLE", help="Train only on the clips that this names.")
-    ] = None,
+    teacher: options.Teacher = None,
+    subset: options.Subset = None,
     relabel: options.Relabel = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",

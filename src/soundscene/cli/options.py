@@ -46,6 +46,13 @@ TrainOn = Annotated[
         "By default train for the papers' systems, and train+validation for the others."
     ),
 ]
+Subset = Annotated[
+    Path | None, Option(metavar="TABLE", help="Train only on the files that this table names.")
+]
+Teacher = Annotated[
+    Path | None,
+    Option(metavar="MODEL|TABLE", help="Learn from this model's, or this table's, scores too."),
+]
 SkipUnreadable = Annotated[
     bool, Option("--skip-unreadable", help="Train without the clips that cannot be read.")
 ]

@@ -47,9 +47,7 @@ def train(
     epochs: options.Epochs = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the split and the weights.")] = 0,
     fold: options.Fold = None,
-    subset: Annotated[
-        Path | None, Option(metavar="TABLE", help="Train only on the files that this table names.")
-    ] = None,
+    subset: options.Subset = None,
     train_on: options.TrainOn = None,
     settings: options.Settings = None,
     init: Annotated[
@@ -58,10 +56,7 @@ def train(
     drop_classes: Annotated[
         bool, Option("--drop-classes", help="Leave out the classes of --init that DATA lacks.")
     ] = False,
-    teacher: Annotated[
-        Path | None,
-        Option(metavar="MODEL|TABLE", help="Learn from this model's, or this table's, scores too."),
-    ] = None,
+    teacher: options.Teacher = None,
     unlabelled: Annotated[
         list[Path] | None,
         Option(metavar="AUDIO", help="A recording or folder for the teacher to score; repeatable."),

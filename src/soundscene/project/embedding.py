@@ -176,10 +176,8 @@ def _embed(encoders: Sequence[Encoder], workers: Workers, task: Task) -> Iterato
     if isinstance(file, Failed) or not is_new:
         yield Ended(None)
         return
-    scan, envelopes = (
-        Scan(partial(_encode, encoders, file.digest), WINDOW_SECONDS, WINDOW_SECONDS),
-        [],
-    )
+    scan = Scan(partial(_encode, encoders, file.digest), WINDOW_SECONDS, WINDOW_SECONDS)
+    envelopes = []
     try:
         with open_audio(path) as recording:
             for embedded, envelope in scan(recording, path, workers):

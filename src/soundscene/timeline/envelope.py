@@ -1,7 +1,6 @@
 """The levels and rough spectrum of each half second: finer than windows, and 70 bytes a second."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,13 +8,11 @@ import numpy as np
 from soundscene.audio import MIN_SECONDS
 from soundscene.audio.channels import channel_powers
 from soundscene.timeline.levels import measure_levels
-from soundscene.timeline.slices import Passage, Slicer, decibels
+from soundscene.timeline.slices import Passage, decibels, slicer_for
 
 BANDS = 16
 FRAMES = 2
 SMALLEST_SPREAD_DB = 1.0
-
-_slicer = lru_cache(16)(Slicer)
 
 
 def slice_seconds(sample_rate: int) -> float:
@@ -34,7 +31,7 @@ class Envelope(NamedTuple):
     @classmethod
     def of(cls, passage: Passage) -> Self:
         # No segment is shorter than a slice, so each is long enough to train on.
-        slicer = _slicer(passage.sample_rate, MIN_SECONDS, bands=BANDS, frames=FRAMES)
+        slicer = slicer_for(passage.sample_rate, MIN_SECONDS, bands=BANDS, frames=FRAMES)
         slices = slicer.cut(passage)
         powers = np.mean([channel_powers(channel) for channel in slices], axis=0)
         spectra = np.clip(-decibels(slicer.spectra(slices)), 0, 255).astype(np.uint8)

@@ -1,19 +1,16 @@
 """A spectrogram to look at, of bounded size however long the recording is."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
-from soundscene.timeline.slices import FLOOR_POWER, Passage, Slicer, decibels
+from soundscene.timeline.slices import FLOOR_POWER, Passage, decibels, slicer_for
 
 BANDS = 96
 COLUMN_SECONDS = 0.05
 MOST_COLUMNS = 2**14
 SHADES = 64
 NARROWEST_DB, WIDEST_DB = 30, 85
-
-_slicer = lru_cache(16)(Slicer)
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Picture:
 
 def columns_of(passage: Passage, seconds: float = COLUMN_SECONDS) -> np.ndarray:
     """(columns, bands) of power, for `Painter.add_columns`."""
-    slicer = _slicer(passage.sample_rate, seconds, bands=BANDS, frames=1)
+    slicer = slicer_for(passage.sample_rate, seconds, bands=BANDS, frames=1)
     return slicer.spectra(slicer.cut(passage))
 
 
@@ -35,7 +32,7 @@ class Painter:
     def __init__(self, sample_rate: int, column_seconds: float = COLUMN_SECONDS) -> None:
         self._rate, self._seconds = sample_rate, column_seconds
         self._rest: list[np.ndarray] = []
-        self._slicer = _slicer(sample_rate, column_seconds, bands=BANDS, frames=1)
+        self._slicer = slicer_for(sample_rate, column_seconds, bands=BANDS, frames=1)
         self._sums = np.zeros((MOST_COLUMNS, BANDS), np.float32)
         self._slices, self._per_column = 0, 1
 

@@ -1,5 +1,6 @@
 """Cut audio into short equal slices, and take a quick, coarse spectrum of each."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -68,6 +69,9 @@ class Slicer:
         spectrum = np.fft.rfft(frames, self._n_fft, norm="forward")[:, : self._bins[-1] + 1]
         bands = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, self._bins, axis=1)[:, :-1]
         return bands.reshape(count, self._frames, len(self._widths)).mean(axis=1) / self._widths
+
+
+slicer_for = lru_cache(16)(Slicer)
 
 
 def decibels(power: np.ndarray) -> np.ndarray:
